@@ -1,0 +1,1 @@
+"""Reading files, the schema, expectations, masks and splits. No torch."""
