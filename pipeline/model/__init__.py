@@ -1,0 +1,1 @@
+"""The classifier, from encoding to storage. No MLflow, DVC or Great Expectations."""

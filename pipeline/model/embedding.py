@@ -1,0 +1,63 @@
+"""From a batch with gaps to tokens."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.model import operations
+from pipeline.model.encoding import mid_ranks
+from pipeline.model.kernels import packing
+from pipeline.model.operations import Cells
+
+QUANTILE_STEPS = 256
+
+
+class Embedding(nn.Module):
+    """Each feature's bias, plus its category's row or its value times one row.
+
+    One table holds all biases, then each feature's rows. With `bins`, a numeric feature also gets
+    learned piecewise-linear curves over its rank, on grids from coarse to fine. Finer grids count
+    for less, so that the sum is smooth unless the data insist.
+    """
+
+    def __init__(
+        self, categories: Sequence[int | None], members: int, d: int, bins: int, feature_bias: bool
+    ) -> None:
+        super().__init__()
+        self.grids = np.array([size for size in (bins // 4**i for i in range(8)) if size > 1], int)
+        self.gains = (self.grids**-0.5).astype(np.float32)
+        self.numeric = np.array([count is None for count in categories])
+        numeric_rows = 1 + int((self.grids + 1).sum())
+        sizes = [numeric_rows if count is None else count for count in categories]
+        self.first_rows = len(categories) + np.cumsum([0, *sizes])
+        self.bias_weight = float(feature_bias)
+        self.table = nn.Parameter(torch.zeros(members, self.first_rows[-1], d))
+        self.quantiles = np.zeros((len(categories) if bins else 0, QUANTILE_STEPS + 1), np.float32)
+
+    def initialize(self, values: np.ndarray, generator: torch.Generator) -> None:
+        """Draw the rows, leave the curves flat, and learn ranks from the training values."""
+        self.table.data.normal_(0, 0.4, generator=generator)
+        for feature in np.flatnonzero(self.numeric):
+            self.table.data[:, self.first_rows[feature] + 1 : self.first_rows[feature + 1]] = 0
+            column = values[:, feature]
+            if len(self.quantiles) and (observed := column[~np.isnan(column)]).size:
+                distinct, counts = np.unique(observed, return_counts=True)
+                ranks = (mid_ranks(counts) + mid_ranks(np.ones(len(counts)))) / 2
+                steps = np.linspace(ranks[0], ranks[-1], QUANTILE_STEPS + 1)
+                self.quantiles[feature] = np.interp(steps, ranks, distinct)
+
+    def forward(self, values: np.ndarray) -> tuple[Tensor, Cells]:
+        """[rows, features] with NaN -> tokens [members, cells, d], and where they belong."""
+        source, slots, tiles, features, cell_values = packing.pack(values)
+        terms = packing.embedding_terms(
+            features, cell_values, self.first_rows, self.numeric,
+            self.bias_weight, self.quantiles, self.grids, self.gains,
+        )  # fmt: skip
+        cells = Cells(source, slots, tiles, len(features) - values.shape[1], self.table.device)
+        return operations.lookup(self.table, *terms), cells
+
+    def cap_norms(self, limit: float) -> None:
+        rows = self.table.data[:, len(self.numeric) :]
+        rows /= (rows.norm(dim=-1, keepdim=True) / limit).clamp(min=1)

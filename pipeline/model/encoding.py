@@ -1,0 +1,84 @@
+"""What is learned about each feature before training: its scale, or its categories."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from pipeline.table.schema import Features
+
+_KNOTS = 256
+_MAX_CATEGORIES = 10_000
+_LARGEST = 1e307  # so that differences stay finite
+
+
+@dataclass
+class Scale:
+    """A rising piecewise-linear map, flat beyond its ends."""
+
+    inputs: np.ndarray
+    outputs: np.ndarray
+
+
+@dataclass
+class Encoding:
+    features: list[Scale | list[str]]
+    missing_rates: list[float]
+    ranges: list[tuple[float, float] | None]
+
+    @classmethod
+    def learn(cls, features: Features, scaling: str) -> "Encoding":
+        """Learn from the observed cells alone."""
+        encoding = cls([], [], [])
+        for i, column in enumerate(features.values.T):
+            values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            encoding.missing_rates.append(1 - int(counts.sum()) / len(column))
+            is_numeric = i not in features.categories and len(values) > 0
+            encoding.ranges.append((float(values[0]), float(values[-1])) if is_numeric else None)
+            if i in features.categories:
+                common = np.sort(values[np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]])
+                encoding.features.append([features.categories[i][int(code)] for code in common])
+            else:
+                encoding.features.append(_scale(values.clip(-_LARGEST, _LARGEST), counts, scaling))
+        return encoding
+
+    @property
+    def categories(self) -> list[int | None]:
+        """The number of categories of each feature; None for a numeric one."""
+        return [None if isinstance(known, Scale) else len(known) for known in self.features]
+
+    def encode(self, features: Features) -> np.ndarray:
+        """Scaled values and category numbers as float32. What training never saw becomes NaN."""
+        encoded = np.empty(features.values.shape, np.float32)
+        for i, (known, column) in enumerate(zip(self.features, features.values.T, strict=True)):
+            if not isinstance(known, Scale):
+                number = {key: n for n, key in enumerate(known)}
+                numbers = np.array(
+                    [*(number.get(key, np.nan) for key in features.categories[i]), np.nan]
+                )
+                encoded[:, i] = numbers[np.fmax(column, -1).astype(np.intp)]
+            elif len(known.inputs) > 1:
+                encoded[:, i] = np.interp(column, known.inputs, known.outputs)
+            else:
+                encoded[:, i] = np.where(
+                    np.isnan(column), np.nan, 0 if len(known.inputs) else np.nan
+                )
+        return encoded
+
+
+def mid_ranks(counts: np.ndarray) -> np.ndarray:
+    """For sorted distinct values with these counts, the share of cells below each one's middle."""
+    return np.asarray((counts.cumsum() - counts / 2) / counts.sum())
+
+
+def _scale(values: np.ndarray, counts: np.ndarray, scaling: str) -> Scale:
+    if len(values) < 2:
+        return Scale(values, np.zeros(len(values)))
+    if scaling == "minmax":  # linear to two ranges beyond either end
+        low, high = values[0], values[-1]
+        return Scale(np.array([3 * low - 2 * high, 3 * high - 2 * low]), np.array([-2.0, 3.0]))
+    ranks = mid_ranks(counts)
+    # Knots are spread over the cells and over the distinct values, so a spike cannot take them all.
+    spread = (ranks + mid_ranks(np.ones(len(values)))) / 2
+    knots = np.unique(np.searchsorted(spread, np.linspace(0, 1, _KNOTS)).clip(max=len(values) - 1))
+    return Scale(values[knots], np.array([NormalDist().inv_cdf(rank) for rank in ranks[knots]]))

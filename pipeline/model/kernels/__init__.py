@@ -1,0 +1,1 @@
+"""Numba kernels: the CPU implementations of the operations in `pipeline.model.operations`."""

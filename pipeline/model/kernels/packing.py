@@ -1,0 +1,106 @@
+"""Turning a batch with gaps into its observed cells, and hiding cells at random."""
+
+import math
+
+import numpy as np
+
+from pipeline.model.kernels.runtime import kernel
+from pipeline.model.kernels.simd import LANES
+
+Array = np.ndarray
+
+
+@kernel
+def hide(values: Array, wanted: Array, noise: Array) -> None:
+    """In each row, set `wanted[row]` observed cells to NaN, chosen by uniform `noise`."""
+    for row in range(len(values)):
+        left, remaining = wanted[row], 0
+        for value in values[row]:
+            remaining += not math.isnan(value)
+        for feature in range(values.shape[1]):
+            observed = not math.isnan(values[row, feature])
+            chosen = observed & (noise[row, feature] * remaining < left)
+            values[row, feature] = np.nan if chosen else values[row, feature]
+            left -= chosen
+            remaining -= observed
+
+
+@kernel
+def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """The fields of `Cells`, and each cell's feature and value."""
+    rows, features = values.shape
+    counts = np.zeros(rows, np.int64)
+    for row in range(rows):
+        for value in values[row]:
+            counts[row] += not math.isnan(value)
+    observed = counts.sum()
+
+    # A counting sort puts rows with the most cells first, so that a tile's rows are alike.
+    places = np.zeros(features + 2, np.int64)
+    for count in counts:
+        places[features + 1 - count] += 1
+    places, order = places.cumsum(), np.empty(rows, np.int64)
+    for row in range(rows):
+        order[places[features - counts[row]]] = row
+        places[features - counts[row]] += 1
+
+    row_tiles, missing_tiles = -(-np.count_nonzero(counts) // LANES), -(-features // LANES)
+    tiles = np.zeros(row_tiles + missing_tiles + 1, np.int64)
+    for tile in range(row_tiles + missing_tiles):
+        tiles[tile + 1] = tiles[tile] + (counts[order[tile * LANES]] if tile < row_tiles else 1)
+
+    slots = np.full((tiles[-1], LANES), -1, np.int32)
+    source = np.empty((rows, features), np.int32)
+    cell_features = np.empty(observed + features, np.int32)
+    cell_values = np.empty(observed + features, np.float32)
+    cell = 0
+    for rank, row in enumerate(order):
+        for position in range(counts[row]):
+            slots[tiles[rank // LANES] + position, rank % LANES] = cell + position
+        for feature in range(features):  # without a branch, which gaps would make a guess
+            present = not math.isnan(values[row, feature])
+            cell_features[cell], cell_values[cell] = feature, values[row, feature]
+            source[row, feature] = cell if present else observed + feature
+            cell += present
+    for feature in range(features):
+        slots[tiles[row_tiles] + feature // LANES, feature % LANES] = observed + feature
+        cell_features[observed + feature], cell_values[observed + feature] = feature, np.nan
+    return source, slots, tiles, cell_features, cell_values
+
+
+@kernel
+def embedding_terms(
+    features: Array, values: Array, first_rows: Array, numeric: Array,
+    bias: float, quantiles: Array, grids: Array, gains: Array,
+) -> tuple[Array, Array]:  # fmt: skip
+    """Each cell's token as a weighted sum of embedding rows. `Embedding` describes the table."""
+    rows = np.zeros((len(values), 2 + 2 * len(grids)), np.int32)
+    weights = np.zeros(rows.shape, np.float32)
+    steps = quantiles.shape[1] - 1
+    for cell in range(len(values)):
+        feature, value = features[cell], values[cell]
+        rows[cell, 0], weights[cell, 0] = feature, bias
+        if math.isnan(value):
+            continue
+        row = first_rows[feature]
+        if not numeric[feature]:
+            rows[cell, 1], weights[cell, 1] = row + int(value), 1
+            continue
+        rows[cell, 1], weights[cell, 1] = row, value
+        if len(grids) == 0:
+            continue
+        step, stride = 0, steps // 2
+        while stride:
+            step += stride * (quantiles[feature, step + stride] <= value)
+            stride //= 2
+        low, high = quantiles[feature, step], quantiles[feature, step + 1]
+        rank = (step + min(1.0, max(0.0, (value - low) / max(high - low, 1e-12)))) / steps
+        row += 1
+        for level in range(len(grids)):
+            knot = min(int(rank * grids[level]), grids[level] - 1)
+            beyond = rank * grids[level] - knot
+            term = 2 + 2 * level
+            rows[cell, term], weights[cell, term] = row + knot, gains[level] * (1 - beyond)
+            rows[cell, term + 1], weights[cell, term + 1] = row + knot + 1, gains[level] * beyond
+            row += grids[level] + 1
+    return rows, weights

@@ -1,0 +1,151 @@
+"""NAIM (Caruso, Soda and Guarrasi, arXiv 2407.11540), run on observed cells only.
+
+Every weight has a leading `members` dimension: an ensemble trains as one network.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Generator, Tensor, nn
+
+from pipeline.model import operations
+from pipeline.model.embedding import Embedding
+from pipeline.model.operations import Cells
+
+_CALM_WIDTH = 112
+
+
+@dataclass(frozen=True)
+class Architecture:
+    categories: list[int | None]  # for each feature; None for a numeric one
+    classes: int
+    layers: int = 6
+    d_embedding: int = 6
+    heads: int = 3
+    d_feedforward: int = 1000
+    d_head: int = 0
+    numeric_bins: int = 0
+    members: int = 1
+    feature_bias: bool = True
+    dropout: float = 0.0
+    head_dropout: float = 0.0
+
+
+class Layer(nn.Module):
+    def __init__(self, size: Architecture) -> None:
+        super().__init__()
+        members, d, hidden = size.members, size.d_embedding, size.d_feedforward
+        self.heads, self.dropout = size.heads, size.dropout
+        self.norms = nn.Parameter(torch.stack([_identity_norm(members, d)] * 2, dim=1))
+        self.projections = nn.Parameter(torch.zeros(members, 4, d, d))
+        self.w_in = nn.Parameter(torch.zeros(members, hidden, d))
+        self.b_in = nn.Parameter(torch.zeros(members, hidden, 1))
+        self.w_out = nn.Parameter(torch.zeros(members, hidden, d))
+        self.b_out = nn.Parameter(torch.zeros(members, 1, d))
+
+    def forward(self, x: Tensor, cells: Cells, noise: Generator | None) -> Tensor:
+        keep = _keep(x, self.dropout, noise)
+        x = operations.attention_sublayer(x, self.norms, self.projections, cells, self.heads, keep)
+        update = operations.feed_forward(x, self.w_in, self.b_in, self.w_out, self.b_out)
+        return x + _dropout(update, self.dropout, noise)
+
+
+class Linear(nn.Module):
+    """[members, inputs, rows] -> [members, outputs, rows]: rows last, as outputs may be only two."""
+
+    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(members, outputs, inputs))
+        self.bias = nn.Parameter(torch.zeros(members, outputs, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.bmm(self.weight, x).add_(self.bias)
+
+
+class NAIM(nn.Module):
+    """Encoded values [rows, features], NaN where missing -> logits [members, classes, rows]."""
+
+    def __init__(self, size: Architecture) -> None:
+        super().__init__()
+        self.size = size
+        members, d, flat = size.members, size.d_embedding, len(size.categories) * size.d_embedding
+        self.embedding = Embedding(
+            size.categories, members, d, size.numeric_bins, size.feature_bias
+        )
+        self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
+        self.final_norm = nn.Parameter(_identity_norm(members, d))
+        self.hidden = Linear(members, flat, size.d_head) if size.d_head else None
+        self.head = Linear(members, size.d_head or flat, size.classes)
+        # Each weight moves at one pace, so a unit with thousands of inputs would overshoot and die.
+        self.input_scale = min(1.0, math.sqrt(_CALM_WIDTH / flat)) if size.d_head else 1.0
+
+    def forward(self, values: np.ndarray) -> Tensor:
+        return self.head(self.summarize(values))
+
+    def summarize(self, values: np.ndarray, noise: Generator | None = None) -> Tensor:
+        """What the last layer sees, [members, width, rows]. Dropout applies if `noise` is given."""
+        x, cells = self.embedding(values)  # [members, cells, d]
+        for layer in self.layers:
+            x = layer(x, cells, noise)
+        places = cells.source.reshape(-1, 1)
+        scale = np.full(places.shape, self.input_scale, np.float32)
+        x = operations.lookup(operations.norm(x, self.final_norm), places, scale)
+        x = x.view(len(x), len(values), -1).mT  # [members, features * d, rows]
+        if self.hidden is None:
+            return x
+        return _dropout(self.hidden(x).relu_(), self.size.head_dropout, noise)
+
+    def initialize(
+        self, values: np.ndarray, prior: np.ndarray, init: str, generator: Generator
+    ) -> None:
+        """Draw the first weights, given the training rows and each class's count."""
+
+        def draw(weight: Tensor, outputs: int, inputs: int) -> None:
+            if init == "xavier":
+                weight.data.normal_(0, math.sqrt(2 / (inputs + outputs)), generator=generator)
+            else:
+                weight.data.uniform_(-(inputs**-0.5), inputs**-0.5, generator=generator)
+
+        d, hidden = self.size.d_embedding, self.size.d_feedforward
+        self.embedding.initialize(values, generator)
+        for module in self.modules():
+            if isinstance(module, Layer):
+                draw(module.projections, d, d)
+                draw(module.w_in, hidden, d)
+                draw(module.b_in, hidden, d)
+                draw(module.w_out, d, hidden)
+            elif isinstance(module, Linear):
+                draw(module.weight, *module.weight.shape[1:])
+        self.head.bias.data[:] = torch.from_numpy(np.log(prior / prior.sum()))[:, None]
+
+    @torch.inference_mode()
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """The members' mean, [rows, classes], computed in batches that stay in the cache."""
+        numbers_a_row = self.size.members * values.shape[1] * self.size.d_embedding
+        step = min(4096, max(32, 2**19 // numbers_a_row // 32 * 32))
+        result = np.empty((len(values), self.size.classes))
+        for start in range(0, len(values), step):
+            logits = self(np.ascontiguousarray(values[start : start + step]))
+            result[start : start + step] = logits.double().softmax(1).mean(0).T.cpu().numpy()
+        return result
+
+
+def _identity_norm(members: int, d: int) -> Tensor:
+    return torch.stack([torch.ones(members, d), torch.zeros(members, d)], dim=1)
+
+
+def _keep(x: Tensor, rate: float, noise: Generator | None) -> Tensor | None:
+    """Dropout's mask, cut from 64-bit draws: several times as fast as `bernoulli_`."""
+    if noise is None or rate == 0:
+        return None
+    bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64, device=x.device)
+    lots = bits.random_(-(2**63), None, generator=noise).view(torch.int16)[: x.numel()]
+    kept = lots.view(x.shape).to(x.dtype).ge_(2**16 * rate - 2**15)
+    return kept.mul_(1 / (1 - rate))
+
+
+def _dropout(x: Tensor, rate: float, noise: Generator | None) -> Tensor:
+    keep = _keep(x, rate, noise)
+    return x if keep is None else x * keep

@@ -1,0 +1,166 @@
+"""The network's hot operations, each defined in a few lines of PyTorch.
+
+A definition is the operation's specification, its test oracle, and what runs on a GPU. For
+float32 on a CPU, the kernel of the same name runs instead. Tokens are [members, cells, d].
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pipeline.model.kernels import adam as adam_kernel
+from pipeline.model.kernels import attention as attention_kernel
+from pipeline.model.kernels import feed_forward as feed_forward_kernel
+from pipeline.model.kernels import lookup as lookup_kernel
+from pipeline.model.kernels import norm as norm_kernel
+
+_kernels_allowed = ContextVar("kernels_allowed", default=True)
+_WIDEST_FEED_FORWARD = 28  # wider tokens outgrow the registers, and BLAS does better
+
+
+@dataclass
+class Cells:
+    """Where a batch's tokens belong: its observed cells, then one missing token per feature."""
+
+    source: np.ndarray  # [rows, features]: the token that stands at each place
+    slots: np.ndarray  # [positions, lanes]: tokens as the attention kernel tiles them
+    tiles: np.ndarray  # [tiles + 1]: where each tile starts in `slots`
+    observed: int
+    device: torch.device
+
+    @cached_property
+    def places(self) -> Tensor:
+        return to_device(self.source, self.device).long()
+
+    @cached_property
+    def observed_places(self) -> Tensor:
+        """For each observed cell, its index in the flattened [rows, features]."""
+        return to_device(np.argsort(self.source, axis=None)[: self.observed], self.device)
+
+
+def lookup(table: Tensor, rows: np.ndarray, weights: np.ndarray) -> Tensor:
+    """Weighted sums of rows of `table` [members, rows, d]. The others are [sums, terms]."""
+    if _use_kernel(table):
+        return _run(lookup_kernel, (table,), rows, weights)
+    terms = table[:, to_device(rows, table.device).long()]
+    return (terms * to_device(weights, table.device)[..., None]).sum(2)
+
+
+def norm(x: Tensor, affine: Tensor) -> Tensor:
+    """Layer normalization. `affine` is [members, 2, d]: the gain, then the shift."""
+    if _use_kernel(x):
+        return _run(norm_kernel, (x, affine))
+    standard = functional.layer_norm(x, x.shape[-1:], eps=norm_kernel.EPSILON)
+    return standard * affine[:, :1] + affine[:, 1:]
+
+
+def attention_sublayer(
+    x: Tensor, norms: Tensor, projections: Tensor, cells: Cells, heads: int, keep: Tensor | None
+) -> Tensor:
+    """norm2(x + keep * attention(norm1(x))), where `keep` is dropout's mask."""
+    if _use_kernel(x):
+        mask = np.empty((len(x), 0, 0), np.float32) if keep is None else keep.numpy()
+        layout = cells.slots, cells.tiles, cells.observed
+        return _run(attention_kernel, (x, norms, projections), mask, *layout, heads)
+    attended = attention(norm(x, norms[:, 0]), projections, cells, heads)
+    return norm(x + (attended if keep is None else attended * keep), norms[:, 1])
+
+
+def attention(x: Tensor, projections: Tensor, cells: Cells, heads: int) -> Tensor:
+    """Attention among each row's observed cells. Missing tokens get zeros.
+
+    `projections` is [members, 4, d, d]: query, key, value and output, each [out, in].
+    """
+    query, key, value = (
+        (x @ projections[:, i].mT)
+        .relu()[:, cells.places]
+        .unflatten(-1, (heads, -1))
+        .transpose(2, 3)
+        for i in range(3)
+    )  # [members, rows, heads, features, d / heads]
+    present = (cells.places < cells.observed)[:, None, None]
+    mixed = functional.scaled_dot_product_attention(query, key, value, attn_mask=present)
+    packed = mixed.transpose(2, 3).flatten(3).flatten(1, 2)[:, cells.observed_places]
+    attended = (packed @ projections[:, 3].mT).relu()
+    return functional.pad(attended, (0, 0, 0, x.shape[1] - cells.observed))
+
+
+def feed_forward(x: Tensor, w_in: Tensor, b_in: Tensor, w_out: Tensor, b_out: Tensor) -> Tensor:
+    """Both matrices are [members, hidden, d]; `b_in` is [members, hidden, 1]."""
+    if _use_kernel(x) and x.shape[2] <= _WIDEST_FEED_FORWARD:
+        return _run(feed_forward_kernel, (x, w_in, b_in, w_out, b_out))
+    return torch.baddbmm(b_out, torch.baddbmm(b_in.mT, x, w_in.mT).relu_(), w_out)
+
+
+class AdamRates(NamedTuple):
+    l1: float
+    l2: float
+    forget_mean: float
+    forget_square: float
+    shrink: float
+    step_size: float
+    epsilon: float
+    forget_average: float
+
+
+def adam_step(state: Tensor, rates: AdamRates) -> None:
+    """Update `state` [5, weights] in place: AdamW with penalties, then the moving average."""
+    if _use_kernel(state):
+        adam_kernel.step(*state.numpy(), np.array(rates, np.float32))
+        return
+    weights, gradient, mean, square, average = state
+    gradient += rates.l1 * weights.sign() + rates.l2 * weights
+    mean.lerp_(gradient, rates.forget_mean)
+    square.lerp_(gradient.square(), rates.forget_square)
+    weights.mul_(rates.shrink).addcdiv_(mean, square.sqrt() + rates.epsilon, value=-rates.step_size)
+    average.lerp_(weights, rates.forget_average)
+    gradient.zero_()
+
+
+@contextmanager
+def without_kernels() -> Iterator[None]:
+    """Run the PyTorch definitions on the CPU too."""
+    token = _kernels_allowed.set(False)
+    try:
+        yield
+    finally:
+        _kernels_allowed.reset(token)
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":  # from pinned memory, the copy does not wait for the GPU
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def _use_kernel(x: Tensor) -> bool:
+    return x.is_cpu and x.dtype is torch.float32 and _kernels_allowed.get()
+
+
+def _run(kernel: Any, tensors: tuple[Tensor, ...], *constants: Any) -> Tensor:
+    result: Tensor = _Kernel.apply(kernel, constants, *tensors)  # type: ignore[no-untyped-call]
+    return result
+
+
+class _Kernel(torch.autograd.Function):
+    """Joins a kernel module's `forward` and `backward` to autograd."""
+
+    @staticmethod
+    def forward(context: Any, kernel: Any, constants: tuple[Any, ...], *tensors: Tensor) -> Tensor:
+        context.kernel = kernel
+        context.arguments = (*(t.detach().contiguous().numpy() for t in tensors), *constants)
+        return torch.from_numpy(kernel.forward(*context.arguments))
+
+    @staticmethod
+    def backward(context: Any, *gradient: Tensor) -> Any:
+        gradients = context.kernel.backward(gradient[0].contiguous().numpy(), *context.arguments)
+        return None, None, *map(torch.from_numpy, gradients)

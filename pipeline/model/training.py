@@ -1,0 +1,169 @@
+"""The training loop."""
+
+import copy
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pipeline.errors import InputError
+from pipeline.model.checkpoints import Checkpoints, Progress
+from pipeline.model.hiding import hide_at_random
+from pipeline.model.network import NAIM
+from pipeline.model.objective import Objective, Reconstruction
+from pipeline.model.optimizer import Optimizer
+from pipeline.model.scoring import log_loss, roc_auc
+from pipeline.progress import ProgressBar
+from pipeline.settings import ModelSettings
+
+_MOST_VALIDATION_ROWS = 10_000
+_TEACHER_UPDATES = 6  # the first sixth of training has none
+
+
+class Examples(NamedTuple):
+    values: np.ndarray  # encoded, [rows, features]
+    labels: np.ndarray
+    weights: np.ndarray  # with a mean of 1
+
+
+class Training:
+    """Each epoch's randomness comes from the seed and its number, so a resumed run repeats it."""
+
+    def __init__(
+        self,
+        network: NAIM,
+        settings: ModelSettings,
+        train: Examples,
+        validation: Examples | None,
+        seed: int,
+    ) -> None:
+        self.settings, self.train, self.seed = settings, train, seed
+        self.epochs, self.batches = (
+            int(settings.max_epochs),
+            math.ceil(len(train.labels) / int(settings.batch_size)),
+        )
+        self.validation = validation and self._whole_and_masked(validation)
+        self.whole_rows = min(len(validation.labels), _MOST_VALIDATION_ROWS) if validation else 0
+        self.device = network.head.weight.device
+        generator = torch.Generator().manual_seed(seed + 1)
+        second = (
+            Reconstruction(network, train.values, settings.reconstruction, generator)
+            if settings.reconstruction
+            else None
+        )
+        self.objective = Objective(network, second).to(self.device)
+        self.optimizer = Optimizer(self.objective, settings, self.epochs * self.batches)
+        self.best_weights = self.optimizer.average.clone()
+        # What the model says about each whole training row, which masked views learn from.
+        self.teacher = torch.zeros(
+            len(train.labels) if settings.distillation else 0, network.size.classes
+        )
+
+    def run(
+        self, checkpoints: Checkpoints | None, verbose: bool
+    ) -> tuple[NAIM, list[dict[str, float]]]:
+        """The network at its best epoch, or its last without early stopping, and the history."""
+        state = {
+            "optimizer": self.optimizer.state,
+            "best": self.best_weights,
+            "teacher": self.teacher,
+        }
+        progress = checkpoints.restore(state) if checkpoints else Progress()
+        done = len(progress.history)
+        if done and verbose:
+            print(f"Resuming after epoch {done}.", flush=True)
+        bar = ProgressBar("training", self.epochs, "epoch", done) if verbose else None
+        for epoch in range(done + 1, self.epochs + 1):
+            record = {"epoch": epoch, "train_loss": self._train_epoch(epoch, progress.slowdown)}
+            progress.history.append(record := record | self._validate())
+            if bar:
+                bar.advance(
+                    ", ".join(f"{key} {value:.4f}" for key, value in list(record.items())[1:])
+                )
+            if self._should_stop(progress, record):
+                break
+            if checkpoints:
+                checkpoints.save_if_due(progress, state)
+        if bar:
+            bar.close()
+        if progress.best_epoch and self.settings.patience is not None:
+            self.optimizer.average.copy_(self.best_weights)
+        return copy.deepcopy(self.optimizer.averaged.network), progress.history
+
+    def _train_epoch(self, epoch: int, slowdown: float) -> float:
+        settings, network, (values, labels, weights) = (
+            self.settings,
+            self.objective.network,
+            self.train,
+        )
+        rng = np.random.default_rng([self.seed, epoch])
+        noise = torch.Generator(self.device).manual_seed(int(rng.integers(2**62)))
+        phase, last_phase = (
+            _TEACHER_UPDATES * max(0, e - 1) // self.epochs for e in (epoch, epoch - 1)
+        )
+        if settings.distillation and phase > last_phase:
+            self.teacher[:] = torch.from_numpy(
+                self.optimizer.averaged.network.probabilities(values)
+            )
+
+        total = torch.zeros((), device=self.device)
+        one_hot = np.eye(network.size.classes, dtype=np.float32)
+        for number, rows in enumerate(
+            np.array_split(rng.permutation(len(labels)), self.batches), 1
+        ):
+            whole, targets = values[rows], one_hot[labels[rows]]
+            if settings.distillation and phase:
+                targets += settings.distillation * (self.teacher.numpy()[rows] - targets)
+            shown = hide_at_random(whole, settings.mask_probability, rng)
+            loss, cross_entropy = self.objective(shown, whole, targets * weights[rows, None], noise)
+            (loss / len(rows)).backward()
+            self.optimizer.step((epoch - 1) * self.batches + number, slowdown)
+            if settings.max_embedding_norm:
+                network.embedding.cap_norms(settings.max_embedding_norm)
+            total += cross_entropy  # stays on the device until the epoch ends
+
+        if not (total.isfinite() and self.optimizer.average.isfinite().all()):
+            raise InputError(
+                f"The loss stopped being finite in epoch {epoch}, so no model was made. "
+                f"Lower learning_rate (now {settings.learning_rate:g}), l1, l2 or extreme weights."
+            )
+        return total.item() / len(labels) / network.size.members
+
+    def _whole_and_masked(self, validation: Examples) -> Examples:
+        """The rows as they are and as training masks them. Few rows are masked several ways."""
+        rng = np.random.default_rng([self.seed, 0])
+        rows = rng.permutation(len(validation.labels))[:_MOST_VALIDATION_ROWS]
+        values, labels, weights = (part[rows] for part in validation)
+        copies = min(4, math.ceil(1000 / len(rows))) if self.settings.mask_probability else 0
+        views = [values, *(hide_at_random(values, 1, rng) for _ in range(copies))]
+        shares = np.concatenate([weights, *(weights / copies for _ in range(copies))])
+        return Examples(np.concatenate(views), np.tile(labels, copies + 1), shares)
+
+    def _validate(self) -> dict[str, float]:
+        if self.validation is None:
+            return {}
+        values, labels, weights = self.validation
+        probabilities = self.optimizer.averaged.network.probabilities(values)
+        whole = slice(self.whole_rows)
+        auc = roc_auc(labels[whole], probabilities[whole])
+        scores = {
+            "validation_loss": log_loss(labels, probabilities, weights),
+            "validation_roc_auc": auc,
+        }
+        return {name: score for name, score in scores.items() if math.isfinite(score)}
+
+    def _should_stop(self, progress: Progress, record: dict[str, float]) -> bool:
+        """Note a new best epoch, and slow down on a plateau."""
+        settings, epoch = self.settings, int(record["epoch"])
+        if "validation_loss" not in record or epoch < settings.min_epochs:
+            return False
+        by_auc = settings.monitor == "roc_auc" and "validation_roc_auc" in record
+        score = record["validation_roc_auc"] if by_auc else -record["validation_loss"]
+        if progress.best_score is None or score > progress.best_score:
+            progress.best_score, progress.best_epoch = score, epoch
+            self.best_weights.copy_(self.optimizer.average)
+        waited = epoch - max(progress.best_epoch, progress.slowed_at)
+        if settings.schedule == "plateau" and waited >= settings.plateau_epochs:
+            progress.slowdown, progress.slowed_at = progress.slowdown / 10, epoch
+        return settings.patience is not None and epoch - progress.best_epoch >= settings.patience
