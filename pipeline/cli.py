@@ -1,0 +1,100 @@
+"""The `naim` command. A subcommand's module is imported only when it runs."""
+
+import importlib
+import signal
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from pipeline import __version__
+from pipeline.errors import plain_errors
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = _parser().parse_args(argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    with plain_errors():
+        importlib.import_module(f"pipeline.commands.{arguments.command}").run(arguments)
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="naim", description="Classify tables that have missing cells.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    init = command("init", "make a git and DVC project around a table")
+    init.add_argument("directory", type=Path, metavar="DIR", help="where the project goes")
+    init.add_argument("--data", type=Path, required=True, metavar="FILE", help="the labelled table")
+    init.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    init.add_argument("--positive", metavar="LABEL", help="of two classes, the one to detect")
+    init.add_argument(
+        "--group", metavar="COLUMN", help="keep each value's rows on one side of the split"
+    )
+    init.add_argument("--time", metavar="COLUMN", help="train on the past, test on the future")
+    for kind in "numeric", "categorical", "date", "id", "ignore":
+        _add_columns(init, f"--{kind}", f"give these columns the type {kind}")
+    _add_file_options(init, "a marker of missing cells; COLUMN=MARKER for one column")
+
+    predict = command("predict", "write predictions for a file of new rows")
+    predict.add_argument("file", type=Path, metavar="FILE")
+    predict.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv or .parquet file"
+    )
+    predict.add_argument(
+        "--model", type=Path, metavar="DIR", help="default: the project's champion"
+    )
+    predict.add_argument("--explain", action="store_true", help="add each feature's Shapley value")
+    predict.add_argument(
+        "--explain-class", metavar="LABEL", help="explain this class, not the predicted one"
+    )
+    _add_columns(predict, "--absent", "features that the file lacks on purpose")
+    _add_columns(predict, "--keep", "columns to copy to the output, besides ids")
+    _add_file_options(predict, "another marker of missing cells")
+
+    command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
+
+    ui = command("ui", "open MLflow's table of runs")
+    ui.add_argument("--port", type=int, default=5000)
+    ui.add_argument("--browser", action=BooleanOptionalAction, default=True, help="open a browser")
+    return parser
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _add_columns(parser: Any, option: str, purpose: str) -> None:
+    parser.add_argument(
+        option, type=_listed, action="extend", default=[], metavar="A,B", help=purpose
+    )
+
+
+def _add_file_options(parser: ArgumentParser, missing_help: str) -> None:
+    group = parser.add_argument_group("reading the file (only where it cannot be worked out)")
+    group.add_argument(
+        "--missing", action="append", default=[], metavar="MARKER", help=missing_help
+    )
+    group.add_argument(
+        "--header", action=BooleanOptionalAction, help="whether the first row holds names"
+    )
+    group.add_argument(
+        "--names", type=_listed, metavar="A,B", help="column names, if the file has none"
+    )
+    group.add_argument("--separator", metavar="CHARACTER")
+    group.add_argument("--encoding", metavar="NAME")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, or a file in a zip")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    group.add_argument("--date-order", choices=["day_first", "month_first"])
+    group.add_argument(
+        "--skip-bad-rows", action="store_true", help="leave out rows of the wrong length"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""`naim study`: plan the grid, compute what is not stored yet, and sum it all up."""
+
+import shutil
+import sys
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pipeline import paths
+from pipeline.errors import InputError
+from pipeline.evaluation.metrics import METRICS
+from pipeline.evaluation.plots import heat_maps
+from pipeline.files import write_text
+from pipeline.params import Params, load_params
+from pipeline.progress import ProgressBar
+from pipeline.study.plan import Job, learners_of, plan, tables_of
+from pipeline.study.summary import mean_ranks, mean_times, paired_differences
+from pipeline.study.workers import run_locally, run_on_cluster
+from pipeline.table.dataset import Dataset
+from pipeline.table.loading import read_dataset
+from pipeline.table.writing import write_chunks
+from pipeline.tracking.runs import Run
+from pipeline.tracking.store import open_store, tracking_errors
+
+
+def run(_: Namespace) -> None:
+    sys.path.append(str(Path.cwd()))  # a custom rival may live in the project
+    run_study(load_params())
+
+
+def run_study(params: Params) -> pd.DataFrame:
+    """Run the study in the working directory, and return its results."""
+    learners_of(params)  # refuse a misspelt name before reading any table
+    datasets = {
+        name: read_dataset(data, params.split)[0] for name, data in tables_of(params).items()
+    }
+    jobs = list(plan(params, datasets, paths.STUDY_FITS))
+    with tracking_errors():
+        parent = Run.start(open_store(params.tracking.experiment), "study", {"naim.study": "yes"})
+        with parent.ending():
+            parent.log_params(params.model_dump(include={"models", "mask", "split", "decision"}))
+            parent.log_params({"study": params.study.model_dump(exclude={"datasets", "scheduler"})})
+            for name, data in tables_of(params).items():
+                parent.log_dataset(data.path, datasets[name].md5)
+            failures = _compute(jobs, datasets, params)
+            results = pd.DataFrame([row for job in jobs for row in job.rows() or []])
+            if len(results):
+                _write_summary(results, {name for name, _ in failures}, params, parent)
+            if failures:
+                first_of_each = dict(reversed(failures)).values()
+                raise InputError(
+                    "\n  ".join(
+                        [
+                            f"{len(failures)} of {len(jobs)} fits failed; the others are kept.",
+                            *first_of_each,
+                        ]
+                    )
+                )
+    return results
+
+
+def _compute(
+    jobs: Sequence[Job], datasets: Mapping[str, Dataset], params: Params
+) -> list[tuple[str, str]]:
+    """Returns the model and the message of each failed job."""
+    todo, study = [job for job in jobs if job.rows() is None], params.study
+    print(f"{len(jobs)} fits: {len(jobs) - len(todo)} stored, {len(todo)} to do.", flush=True)
+    if not todo:
+        return []
+    todo.sort(key=lambda job: (job.fit.fold, job.fit.train_rate))  # an even pace, for the time left
+    if study.scheduler:
+        finished = run_on_cluster(todo, datasets, study.scheduler)
+    else:
+        finished = run_locally(todo, datasets, study.workers)
+    bar, failures = ProgressBar("study", len(todo), "fit"), []
+    for job, outcome in finished:
+        if isinstance(outcome, BaseException):
+            failures.append((job.model, f"{job}: {type(outcome).__name__}: {outcome}"))
+        else:
+            job.store(outcome)
+        bar.advance(f"{len(failures)} failed" if failures else "")
+    bar.close()
+    return failures
+
+
+def _write_summary(results: pd.DataFrame, failed: set[str], params: Params, parent: Run) -> None:
+    # Times are kept apart, so that results.csv is the same wherever it was computed.
+    tables = {
+        "results": results.drop(columns=["fit_seconds", "predict_seconds"]),
+        "times": mean_times(results),
+    }
+    whole = results[~results["model"].isin(failed)]
+    if len(whole):
+        models, folds = list(whole["model"].unique()), params.study.folds
+        own = [name for name in models if name in params.models]
+        test_to_train = 1 / (folds - 1) / (1 - params.split.validation / (1 - params.split.test))
+        tables["ranks"] = mean_ranks(whole)
+        tables["differences"] = paired_differences(whole, (own or models[:1])[-1], test_to_train)
+    shutil.rmtree(paths.STUDY / "heat_maps", ignore_errors=True)
+    for name in "results", "times", "ranks", "differences":
+        if name in tables:
+            write_chunks(paths.STUDY / f"{name}.csv", iter([tables[name].round(6)]))
+        else:
+            (paths.STUDY / f"{name}.csv").unlink(missing_ok=True)
+    for (dataset, mechanism), part in results.groupby(["dataset", "mechanism"], sort=False):
+        write_text(paths.STUDY / "heat_maps" / f"{dataset}_{mechanism}.svg", heat_maps(part))
+
+    parent.log_files(paths.STUDY)
+    for (dataset, model), part in results.groupby(["dataset", "model"], sort=False):
+        child = parent.child(
+            f"{model} on {dataset}", {"model": str(model), "dataset": str(dataset)}
+        )
+        child.log_metrics(part[[*METRICS, "fit_seconds", "predict_seconds"]].mean().to_dict())  # type: ignore[arg-type]
+        child.end()
+    if "ranks" in tables:
+        parent.log_metrics(
+            {f"{row.model}/mean_rank": row.mean_rank for row in tables["ranks"].itertuples()}
+        )  # type: ignore[misc]
+        print(tables["ranks"].to_string(index=False, float_format="{:.3f}".format))
+    print(f"Results, differences and heat maps are in {paths.STUDY}")

@@ -1,0 +1,1 @@
+"""Rivals, metrics, importance, plots and the report."""

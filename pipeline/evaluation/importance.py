@@ -1,0 +1,79 @@
+"""What features are worth, found by hiding them. NAIM needs no stand-in values for that."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipeline.model.scoring import log_loss, roc_auc
+from pipeline.model.trained import TrainedModel
+from pipeline.table.dataset import Labelled
+
+_ROUNDS = 6
+_MOST_POINTS = 30
+
+
+class _Probe(NamedTuple):
+    model: TrainedModel
+    values: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, model: TrainedModel, rows: Labelled, passes: int = 1) -> "_Probe":
+        """On a stratified sample, small enough that hiding each feature in turn stays quick."""
+        features = rows.features.values.shape[1]
+        size = int(np.clip(1e7 / (passes * features**2 * (1 + features / 100)), 40, 4000))
+        order = np.random.default_rng(0).permutation(len(rows.labels))
+        step = math.ceil(len(order) / size)
+        sample = np.concatenate(
+            [order[rows.labels[order] == c][::step] for c in np.unique(rows.labels)]
+        )
+        return cls(model, model.encoding.encode(rows.features.rows(sample)), rows.labels[sample])
+
+    def without(self, features: list[int]) -> tuple[float, float]:
+        """Log loss and ROC AUC."""
+        values = self.values.copy()
+        values[:, features] = np.nan
+        probabilities = self.model.encoded_probabilities(values)
+        return log_loss(self.labels, probabilities), roc_auc(self.labels, probabilities)
+
+
+def importance(model: TrainedModel, test: Labelled) -> pd.DataFrame:
+    """How much worse the model does with each feature hidden, most important first."""
+    probe, names = _Probe.of(model, test), model.schema.features
+    changes = np.array([probe.without([i]) for i in range(len(names))]) - probe.without([])
+    table = pd.DataFrame(
+        {"feature": names, "log_loss_rise": changes[:, 0], "roc_auc_drop": -changes[:, 1]}
+    )
+    return table.sort_values("log_loss_rise", ascending=False, kind="stable")
+
+
+def drop_order(model: TrainedModel, validation: Labelled) -> list[int]:
+    """Features, least useful first. They are ranked anew as they go, as twins cover for each other."""
+    count = len(model.schema.features)
+    rounds = count if count <= 20 else _ROUNDS
+    probe = _Probe.of(model, validation, passes=math.ceil(rounds / 2))
+    dropped: list[int] = []
+    while left := [i for i in range(count) if i not in dropped]:
+        left.sort(key=lambda i: probe.without([*dropped, i])[0])
+        dropped += left[: math.ceil(count / rounds)]
+    return dropped
+
+
+def drop_curve(model: TrainedModel, validation: Labelled, test: Labelled) -> pd.DataFrame:
+    """Test AUC as features go, in an order chosen on validation rows."""
+    order, probe, names = (
+        drop_order(model, validation),
+        _Probe.of(model, test),
+        model.schema.features,
+    )
+    counts = np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int)).tolist()
+    return pd.DataFrame(
+        {
+            "kept": len(order) - count,
+            "newly_dropped": [names[i] for i in order[before:count]],
+            "roc_auc": probe.without(order[:count])[1],
+        }
+        for before, count in zip([0, *counts], counts, strict=False)
+    )

@@ -1,0 +1,1 @@
+"""Cross-validated grids of training rate by test rate."""

@@ -1,0 +1,53 @@
+"""What every stage does around its own work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from pipeline import paths
+from pipeline.errors import plain_errors
+from pipeline.files import md5
+from pipeline.params import Params, load_params
+from pipeline.table.dataset import Dataset, Labelled
+from pipeline.table.masks import load_masks
+from pipeline.table.splits import Rows
+from pipeline.tracking.runs import StageRun, track_stage
+
+
+@contextmanager
+def stage(name: str) -> Iterator[tuple[Params, StageRun]]:
+    """Check all settings and reach MLflow before any work; end on a plain message if it fails."""
+    with plain_errors():
+        params = load_params()
+        if name == "validate":
+            source = Path(params.data.path)
+            data_md5 = md5(source) if source.is_file() else "none"
+        else:
+            data_md5 = Dataset.stored_facts(paths.TABLE)["md5"]
+        with track_stage(name, params, data_md5, outputs(params).get(name, [])) as run:
+            yield params, run
+
+
+def outputs(params: Params) -> dict[str, list[Path]]:
+    """The files by which each stage's result is recognised later."""
+    return {
+        "validate": [paths.VALIDATION],
+        "mask": [paths.TRAIN_MASK, paths.TEST_MASKS],
+        "split": [paths.SPLIT],
+        **{f"train@{name}": [paths.MODELS / name] for name in params.models},
+        "baselines": [paths.BASELINES],
+        "evaluate": [paths.METRICS, paths.SCORES],
+    }
+
+
+def load_rows() -> Rows:
+    return Rows.of(np.load(paths.SPLIT)["parts"])
+
+
+def rows_to_learn_from(dataset: Dataset) -> tuple[Labelled, Labelled]:
+    """Training and validation rows, less the cells that the training mask hides."""
+    rows, (mask,) = load_rows(), load_masks(paths.TRAIN_MASK).values()
+    hidden = mask.hidden(mask.rates[0])
+    return dataset.labelled(rows.train, hidden), dataset.labelled(rows.validation, hidden)

@@ -1,0 +1,32 @@
+"""Sum the run up in MLflow, and register the champion."""
+
+from pipeline import paths
+from pipeline.files import read_json
+from pipeline.tracking.registry import ALIAS, register
+from pipeline.tracking.runs import close, link_reused_stages
+from stages.common import outputs, stage
+
+HEADLINES = ("roc_auc", "mean_roc_auc", "log_loss")
+
+
+def main() -> None:
+    with stage("publish") as (params, run):
+        champion, metrics = read_json(paths.CHAMPION)["model"], read_json(paths.METRICS)
+        link_reused_stages(run, outputs(params))
+        others = {f"{name}/{key}": row[key] for name, row in metrics.items() for key in HEADLINES}
+        run.parent.log_metrics(metrics[champion] | others)
+        run.parent.log_files(paths.REPORT, paths.PLOTS, paths.SCORES, paths.PARAMS)
+        run.parent.tag("champion", champion)
+
+        name = params.tracking.registered_model
+        version, is_champion = register(run, paths.MODELS / champion, name)
+        run.parent.tag("model_version", version)
+        close(run.parent)
+        alias = (
+            f", now models:/{name}@{ALIAS}" if is_champion else f"; experiments do not move {ALIAS}"
+        )
+        print(f"{champion} is version {version} of {name!r}{alias}. To see the runs: naim ui")
+
+
+if __name__ == "__main__":
+    main()

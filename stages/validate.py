@@ -1,0 +1,51 @@
+"""Read the raw table, type it and check it."""
+
+from typing import Any
+
+from pipeline import paths
+from pipeline.errors import InputError
+from pipeline.evaluation.pages import render_page
+from pipeline.files import write_json, write_text
+from pipeline.table.cells import without_cells
+from pipeline.table.expectations import run_checks
+from pipeline.table.loading import read_dataset
+from pipeline.table.profile import profile, remarks
+from stages.common import stage
+
+
+def main() -> None:
+    with stage("validate") as (params, run):
+        facts: dict[str, Any] = {}
+        try:
+            dataset, cells = read_dataset(params.data, params.split)
+            checks, suite = run_checks(dataset, cells, params.rules)
+            facts = profile(dataset)
+            facts["checks"] = [
+                {"column": c.column, "rule": c.rule, "passed": not c.problem} for c in checks
+            ]
+            problems = [check.problem for check in checks if check.problem]
+        except InputError as error:
+            problems = [str(error)]
+
+        facts |= {"success": not problems, "problems": list(map(without_cells, problems))}
+        write_json(paths.VALIDATION, facts)
+        write_text(paths.VALIDATION_PAGE, render_page("validation.html", data=facts))
+        run.log_files(paths.VALIDATION_PAGE)
+        if problems:
+            raise InputError(
+                "\n".join([*problems, f"Validation failed. See {paths.VALIDATION_PAGE}."])
+            )
+
+        dataset.save(paths.TABLE)
+        write_json(paths.SCHEMA, dataset.schema.model_dump(exclude_defaults=True))
+        write_json(paths.SUITE, suite)
+        run.log_files(paths.SCHEMA, paths.SUITE)
+        run.log_metrics(
+            {"rows": facts["rows"], "features": len(facts["features"]), "missing": facts["missing"]}
+        )
+        summary = f"{facts['rows']:,} rows, {len(facts['features']):,} features, {facts['missing']:.1%} of cells missing."
+        print(summary, *remarks(facts), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
