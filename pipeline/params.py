@@ -1,6 +1,8 @@
 """params.yaml as typed, checked objects. An unknown key is an error."""
 
 import dataclasses
+import importlib.util
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -16,13 +18,15 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import InputError, about, suggestion
 from pipeline.settings import PLUS, ModelSettings, PartialShare, Share
 
 ColumnType = Literal["numeric", "categorical", "date", "id", "ignore"]
 Mechanism = Literal["mcar", "mcar_feature", "mcar_row", "mar", "mnar"]
+MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
 ThresholdMetric = Literal["auto", "none", "balanced_accuracy", "f1", "mcc", "accuracy"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
@@ -31,6 +35,8 @@ SortedRates = Annotated[Rates, AfterValidator(lambda rates: sorted(set(rates)))]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 Cell = str | bool | int | float
 T = TypeVar("T")
+_OPTIONAL_LEARNERS = ("lightgbm", "xgboost", "catboost")
+_LEARNERS_WITHOUT_GAPS = ("adaboost", "svm", "mlp", "logistic")
 
 
 class Section(BaseModel):
@@ -120,6 +126,13 @@ class Decision(Section):
 class Baselines(Section):
     seed: NonNegativeInt = 0
     models: list[str] = ["boosting", "masked_boosting", "mean_logistic"]
+
+    @field_validator("models")
+    @classmethod
+    def _are_rivals(cls, names: list[str]) -> list[str]:
+        for name in names:
+            parse_rival(name)
+        return list(dict.fromkeys(names))
 
 
 class Evaluate(Section):
@@ -218,6 +231,23 @@ def check_model_settings(settings: ModelSettings) -> ModelSettings:
     return plain
 
 
+def parse_rival(name: str) -> tuple[str, str | None, bool]:
+    """The learner, imputer and masking that a rival's name stands for."""
+    masked, impute, learner = re.findall(r"(masked_)?(?:(mean|knn|mice)_)?(.*)", name)[0]
+    if learner not in (
+        known := (*_OPTIONAL_LEARNERS, "boosting", "forest", "tree", *_LEARNERS_WITHOUT_GAPS)
+    ):
+        raise InputError(
+            f"there is no rival {name!r}.{suggestion(learner, known)} Names are "
+            f"[masked_][mean_|knn_|mice_] and one of: {', '.join(known)}."
+        )
+    if learner in _LEARNERS_WITHOUT_GAPS and not impute:
+        raise InputError(f"{name!r} cannot take gaps. Name an imputer, as in mean_{learner}.")
+    if learner in _OPTIONAL_LEARNERS and not importlib.util.find_spec(learner):
+        raise InputError(f"{name!r} needs {learner}: install the `trees` extra.")
+    return learner, impute or None, bool(masked)
+
+
 def checked(kind: type[T], value: Any) -> T:
     """`value` as a `kind`, or an error that names each bad setting."""
     try:
@@ -244,9 +274,6 @@ def _describe(problem: Any) -> tuple[str, str]:
 
 
 def _setting_names() -> list[str]:
-    sections = [*Section.__subclasses__(), Data]
+    sections: list[type[Section]] = [*Section.__subclasses__(), Data]
     names = [field.alias or name for kind in sections for name, field in kind.model_fields.items()]
     return names + [field.name for field in dataclasses.fields(ModelSettings)]
-
-
-MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)

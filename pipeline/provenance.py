@@ -17,7 +17,7 @@ _TEMPLATE = re.compile(r'["\'](\w+\.html)["\']')
 
 
 def sources(module: str, without: str = "") -> list[str]:
-    """The project's files that a module imports or renders, directly or not, other than by `without`."""
+    """Our files that a module imports or renders, directly or not, other than by `without`."""
     found: set[str] = set()
     waiting, skipped = [_path(module)], _path(without)
     while waiting:

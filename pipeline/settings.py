@@ -50,7 +50,7 @@ class ModelSettings:
     min_epochs: NonNegativeInt = 0
     patience: PositiveInt | None = 30
     monitor: Literal["log_loss", "roc_auc"] = "log_loss"
-    validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    validation_fraction: PartialShare | Auto = 0.15
 
     random_state: NonNegativeInt | None = 0
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
@@ -66,8 +66,10 @@ PLUS: dict[str, Any] = {
     "numeric_bins": "auto",
     "members": "auto",
     "mask_probability": 0.8,
-    "reconstruction": 2.0,
-    "distillation": 0.5,
+    "reconstruction": 2.5,
+    "distillation": 0.6,
     "head_dropout": "auto",
+    "weight_decay": 0.05,
     "learning_rate": 0.015,
+    "validation_fraction": "auto",
 }

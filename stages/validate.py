@@ -40,11 +40,13 @@ def main() -> None:
         write_json(paths.SCHEMA, dataset.schema.model_dump(exclude_defaults=True))
         write_json(paths.SUITE, suite)
         run.log_files(paths.SCHEMA, paths.SUITE)
-        run.log_metrics(
-            {"rows": facts["rows"], "features": len(facts["features"]), "missing": facts["missing"]}
+        rows, features, missing = facts["rows"], len(facts["features"]), facts["missing"]
+        run.log_metrics({"rows": rows, "features": features, "missing": missing})
+        print(
+            f"{rows:,} rows, {features:,} features, {missing:.1%} of cells missing.",
+            *remarks(facts),
+            sep="\n",
         )
-        summary = f"{facts['rows']:,} rows, {len(facts['features']):,} features, {facts['missing']:.1%} of cells missing."
-        print(summary, *remarks(facts), sep="\n")
 
 
 if __name__ == "__main__":

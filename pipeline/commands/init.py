@@ -33,7 +33,8 @@ def run(arguments: Namespace) -> None:
         if os.path.lexists(folder / name)
     ]:
         raise InputError(
-            f"{folder} already has {', '.join(taken)}, and init overwrites nothing. Name a new folder."
+            f"{folder} already has {', '.join(taken)}, and init overwrites nothing. "
+            "Name a new folder."
         )
     data = _data_settings(arguments)
     split = checked(Split, {"group": arguments.group, "time": arguments.time})
@@ -65,7 +66,8 @@ def run(arguments: Namespace) -> None:
         sep="\n",
     )
     print(
-        f"\nCorrect anything above in {folder / 'params.yaml'}, then:\n\n    cd {quote(str(folder))} && dvc repro"
+        f"\nCorrect anything above in {folder / 'params.yaml'}, then:\n\n"
+        f"    cd {quote(str(folder))} && dvc repro"
     )
 
 

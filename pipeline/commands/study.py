@@ -112,11 +112,11 @@ def _write_summary(results: pd.DataFrame, failed: set[str], params: Params, pare
         child = parent.child(
             f"{model} on {dataset}", {"model": str(model), "dataset": str(dataset)}
         )
-        child.log_metrics(part[[*METRICS, "fit_seconds", "predict_seconds"]].mean().to_dict())  # type: ignore[arg-type]
+        child.log_metrics(part[[*METRICS, "fit_seconds", "predict_seconds"]].mean().to_dict())
         child.end()
     if "ranks" in tables:
         parent.log_metrics(
             {f"{row.model}/mean_rank": row.mean_rank for row in tables["ranks"].itertuples()}
-        )  # type: ignore[misc]
+        )
         print(tables["ranks"].to_string(index=False, float_format="{:.3f}".format))
     print(f"Results, differences and heat maps are in {paths.STUDY}")

@@ -40,7 +40,8 @@ class Drift:
             if self._unseen[i]:
                 examples = ", ".join(map(repr, self._examples[i]))
                 found.append(
-                    f"{name}: {self._unseen[i]:,} cell(s) with an unseen category, treated as missing, such as {examples}"
+                    f"{name}: {self._unseen[i]:,} cell(s) with an unseen category, "
+                    f"treated as missing, such as {examples}"
                 )
             if self._outside[i]:
                 found.append(f"{name}: {self._outside[i]:,} value(s) outside the training range")

@@ -50,7 +50,7 @@ def importance(model: TrainedModel, test: Labelled) -> pd.DataFrame:
 
 
 def drop_order(model: TrainedModel, validation: Labelled) -> list[int]:
-    """Features, least useful first. They are ranked anew as they go, as twins cover for each other."""
+    """Features, least useful first. Twins cover for each other, so ranks are renewed."""
     count = len(model.schema.features)
     rounds = count if count <= 20 else _ROUNDS
     probe = _Probe.of(model, validation, passes=math.ceil(rounds / 2))

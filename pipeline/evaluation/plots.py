@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pipeline.model.scoring import Curve
@@ -25,9 +26,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10.5,
-    "axes.prop_cycle": matplotlib.cycler(
-        color=_COLOURS * 3, linestyle=["-"] * 8 + ["--"] * 8 + [":"] * 8
-    ),
+    "axes.prop_cycle": cycler(color=_COLOURS * 3, linestyle=["-"] * 8 + ["--"] * 8 + [":"] * 8),
     "legend.frameon": False,
     "legend.fontsize": 9,
 }

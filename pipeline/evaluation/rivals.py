@@ -5,8 +5,6 @@ hidden by NAIM's own rule. Without an imputer, the learner sees the gaps itself.
 """
 
 import importlib
-import importlib.util
-import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,10 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.errors import InputError, suggestion
 from pipeline.model.encoding import Encoding
 from pipeline.model.hiding import hide_at_random
-from pipeline.params import CustomRival
+from pipeline.params import CustomRival, parse_rival
 from pipeline.table.dataset import Labelled
 from pipeline.table.schema import Features
 
@@ -33,7 +30,6 @@ _MOST_ONE_HOT = 64
 class Learner:
     estimator: str
     settings: dict[str, Any] = field(default_factory=dict)
-    takes_gaps: bool = True
     takes_categories: bool = False
 
 
@@ -62,12 +58,10 @@ LEARNERS = {
     ),
     "forest": Learner("sklearn.ensemble.RandomForestClassifier", {"min_samples_leaf": 3}),
     "tree": Learner("sklearn.tree.DecisionTreeClassifier", {"min_samples_leaf": 20}),
-    "adaboost": Learner("sklearn.ensemble.AdaBoostClassifier", takes_gaps=False),
-    "svm": Learner("sklearn.svm.SVC", takes_gaps=False),
-    "mlp": Learner("sklearn.neural_network.MLPClassifier", takes_gaps=False),
-    "logistic": Learner(
-        "sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, takes_gaps=False
-    ),
+    "adaboost": Learner("sklearn.ensemble.AdaBoostClassifier"),
+    "svm": Learner("sklearn.svm.SVC"),
+    "mlp": Learner("sklearn.neural_network.MLPClassifier"),
+    "logistic": Learner("sklearn.linear_model.LogisticRegression", {"max_iter": 1000}),
 }
 
 
@@ -85,21 +79,8 @@ class Rival:
         if custom and name in custom:
             own = custom[name]
             return cls("custom", Learner(own.estimator, own.settings), own.impute, own.masked)
-        match = re.fullmatch(r"(masked_)?(?:(mean|knn|mice)_)?(.*)", name)
-        assert match
-        masked, impute, kind = match.groups()
-        if kind not in LEARNERS:
-            raise InputError(
-                f"There is no rival {name!r}.{suggestion(kind, LEARNERS)} Names are "
-                f"[masked_][mean_|knn_|mice_] and one of: {', '.join(LEARNERS)}."
-            )
-        if not impute and not LEARNERS[kind].takes_gaps:
-            raise InputError(
-                f"The rival {name!r} cannot take gaps. Use mean_{kind}, knn_{kind} or mice_{kind}."
-            )
-        if not importlib.util.find_spec(LEARNERS[kind].estimator.partition(".")[0]):
-            raise InputError(f"The rival {name!r} needs a library: install the `trees` extra.")
-        return cls(kind, LEARNERS[kind], impute, bool(masked))
+        kind, impute, masked = parse_rival(name)
+        return cls(kind, LEARNERS[kind], impute, masked)
 
     def fit(
         self, train: Labelled, validation: Labelled, classes: int, seed: int, threads: int
@@ -132,7 +113,7 @@ class Rival:
                 _imputer(self.impute, seed).fit(values[:, self.usable]) if self.impute else None
             )
             prepared = [(self._prepare(x), np.searchsorted(self.seen, y)) for x, y in sets]
-            self.model = self._fitted(*prepared, copies=copies, seed=seed, threads=threads)
+            self.model = self._fitted(prepared[0], prepared[1], copies, seed, threads)
         return self
 
     def probabilities(self, features: Features) -> np.ndarray:

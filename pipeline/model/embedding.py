@@ -27,7 +27,7 @@ class Embedding(nn.Module):
     ) -> None:
         super().__init__()
         self.grids = np.array([size for size in (bins // 4**i for i in range(8)) if size > 1], int)
-        self.gains = (self.grids**-0.5).astype(np.float32)
+        self.gains = (0.7 / np.sqrt(self.grids)).astype(np.float32)
         self.numeric = np.array([count is None for count in categories])
         numeric_rows = 1 + int((self.grids + 1).sum())
         sizes = [numeric_rows if count is None else count for count in categories]

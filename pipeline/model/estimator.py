@@ -30,7 +30,7 @@ from pipeline.table.schema import Features, Schema
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):  # type: ignore[misc]
+class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
     """A transformer for tables that skips missing cells and never fills them in.
 
     It takes a DataFrame as it comes, or an array with NaN. docs/settings.md lists the arguments.
@@ -161,7 +161,7 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):  # type: ig
         self.model_, self.classes_, self.threshold_ = model, model.classes, model.threshold
         self.history_, self.left_out_ = pd.DataFrame(model.history), model.schema.left_out
         self.n_features_in_ = len(model.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named_columns:
             self.feature_names_in_ = np.array(list(model.schema.columns), object)
         return self
@@ -203,7 +203,8 @@ def _with_names(X: Any, names: list[str], by_name: bool) -> pd.DataFrame:
         return frame
     if frame.shape[1] != len(names):
         raise InputError(
-            f"X has {frame.shape[1]} features, but NAIMClassifier is expecting {len(names)} features as input."
+            f"X has {frame.shape[1]} features, but NAIMClassifier is expecting "
+            f"{len(names)} features as input."
         )
     if set(map(str, frame.columns)) == set(names):  # numbered columns, perhaps reordered
         return frame

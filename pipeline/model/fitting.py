@@ -10,7 +10,7 @@ from pipeline.model.checkpoints import Checkpoints
 from pipeline.model.encoding import Encoding
 from pipeline.model.kernels.runtime import cores
 from pipeline.model.network import NAIM, Architecture
-from pipeline.model.sizing import sized
+from pipeline.model.sizing import held_out_share, sized
 from pipeline.model.trained import TrainedModel, choose_device
 from pipeline.model.training import Examples, Training
 from pipeline.settings import ModelSettings
@@ -36,8 +36,8 @@ def fit_model(
     seed = int(np.random.default_rng(settings.random_state).integers(2**62))
     if train.weights is not None and not train.weights.all():
         train = train.rows(np.flatnonzero(train.weights))
-    if validation is None and (settings.patience is not None or settings.schedule == "plateau"):
-        train, validation = _hold_out(train, settings.validation_fraction, seed)
+    if validation is None and (share := held_out_share(settings, len(train.labels))):
+        train, validation = _hold_out(train, share, seed)
 
     encoding = Encoding.learn(train.features, settings.scaling)
     class_weights = _class_weights(settings, classes, train.labels)
@@ -52,7 +52,7 @@ def fit_model(
             (weights / weights.mean()).astype(np.float32),
         )
 
-    seen, chosen = examples(train), sized(settings, *train.features.values.shape)
+    seen, chosen = examples(train), sized(settings, train.labels, len(schema.features))
     sizes = {
         f.name: getattr(chosen, f.name)
         for f in dataclasses.fields(Architecture)

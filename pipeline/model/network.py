@@ -53,7 +53,7 @@ class Layer(nn.Module):
 
 
 class Linear(nn.Module):
-    """[members, inputs, rows] -> [members, outputs, rows]: rows last, as outputs may be only two."""
+    """[members, inputs, rows] -> [members, outputs, rows]: rows last, as outputs may be few."""
 
     def __init__(self, members: int, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -78,8 +78,6 @@ class NAIM(nn.Module):
         self.final_norm = nn.Parameter(_identity_norm(members, d))
         self.hidden = Linear(members, flat, size.d_head) if size.d_head else None
         self.head = Linear(members, size.d_head or flat, size.classes)
-        # Each weight moves at one pace, so a unit with thousands of inputs would overshoot and die.
-        self.input_scale = min(1.0, math.sqrt(_CALM_WIDTH / flat)) if size.d_head else 1.0
 
     def forward(self, values: np.ndarray) -> Tensor:
         return self.head(self.summarize(values))
@@ -90,8 +88,12 @@ class NAIM(nn.Module):
         for layer in self.layers:
             x = layer(x, cells, noise)
         places = cells.source.reshape(-1, 1)
-        scale = np.full(places.shape, self.input_scale, np.float32)
-        x = operations.lookup(operations.norm(x, self.final_norm), places, scale)
+        weights = np.ones(places.shape, np.float32)
+        if self.hidden is not None:
+            # A hidden layer skips missing cells too. And as each weight moves at one pace, a unit
+            # with thousands of inputs would overshoot and die unless they were scaled down.
+            weights *= (places < cells.observed) * min(1, _CALM_WIDTH / self.hidden.weight.shape[2]) ** 0.5
+        x = operations.lookup(operations.norm(x, self.final_norm), places, weights)
         x = x.view(len(x), len(values), -1).mT  # [members, features * d, rows]
         if self.hidden is None:
             return x

@@ -42,7 +42,8 @@ class Reconstruction(nn.Module):
         self, network: NAIM, values: np.ndarray, weight: float, generator: Generator
     ) -> None:
         super().__init__()
-        features, categories = [], []
+        features: list[int] = []
+        categories: list[float] = []  # NaN stands for the number itself
         for feature, count in enumerate(network.size.categories):
             column = values[~np.isnan(values[:, feature]), feature]
             if len(column) == 0:

@@ -147,8 +147,7 @@ def _use_kernel(x: Tensor) -> bool:
 
 
 def _run(kernel: Any, tensors: tuple[Tensor, ...], *constants: Any) -> Tensor:
-    result: Tensor = _Kernel.apply(kernel, constants, *tensors)  # type: ignore[no-untyped-call]
-    return result
+    return _Kernel.apply(kernel, constants, *tensors)
 
 
 class _Kernel(torch.autograd.Function):

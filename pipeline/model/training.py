@@ -17,7 +17,8 @@ from pipeline.model.scoring import log_loss, roc_auc
 from pipeline.progress import ProgressBar
 from pipeline.settings import ModelSettings
 
-_MOST_VALIDATION_ROWS = 10_000
+_MOST_VALIDATION_ROWS = 5000
+_STANDARD_ERRORS = 3
 _TEACHER_UPDATES = 6  # the first sixth of training has none
 
 
@@ -87,8 +88,8 @@ class Training:
                 checkpoints.save_if_due(progress, state)
         if bar:
             bar.close()
-        if progress.best_epoch and self.settings.patience is not None:
-            self.optimizer.average.copy_(self.best_weights)
+        if self.validation and progress.best_epoch and self.settings.patience is not None:
+            self._return_to_best(self.validation, finished=len(progress.history) == self.epochs)
         return copy.deepcopy(self.optimizer.averaged.network), progress.history
 
     def _train_epoch(self, epoch: int, slowdown: float) -> float:
@@ -152,6 +153,24 @@ class Training:
             "validation_roc_auc": auc,
         }
         return {name: score for name, score in scores.items() if math.isfinite(score)}
+
+    def _return_to_best(self, validation: Examples, finished: bool) -> None:
+        """Go back to the best epoch, unless a whole cycle ended within noise of it.
+
+        On few rows the best score is mostly luck, and the annealed end does better on new rows.
+        """
+
+        def losses() -> np.ndarray:
+            probabilities = self.optimizer.averaged.network.probabilities(validation.values)
+            truth = probabilities[np.arange(len(probabilities)), validation.labels]
+            return (-np.log(truth.clip(1e-15)) * validation.weights).reshape(-1, self.whole_rows).sum(0)
+
+        last_weights, last_losses = self.optimizer.average.clone(), losses()
+        self.optimizer.average.copy_(self.best_weights)
+        excess = last_losses - losses()
+        is_noise = excess.mean() <= _STANDARD_ERRORS * excess.std() / math.sqrt(len(excess))
+        if finished and is_noise and (self.settings.schedule, self.settings.monitor) == ("one_cycle", "log_loss"):
+            self.optimizer.average.copy_(last_weights)
 
     def _should_stop(self, progress: Progress, record: dict[str, float]) -> bool:
         """Note a new best epoch, and slow down on a plateau."""

@@ -29,7 +29,8 @@ class Job:
     folder: Path
 
     def __str__(self) -> str:
-        return f"{self.model} on {self.dataset}, fold {self.fit.fold}, training rate {self.fit.train_rate:g}"
+        fit = self.fit
+        return f"{self.model} on {self.dataset}, fold {fit.fold}, training rate {fit.train_rate:g}"
 
     @cached_property
     def _path(self) -> Path:
@@ -67,7 +68,8 @@ def learners_of(params: Params) -> dict[str, ModelSettings | Rival]:
     names = list(params.models) if study.models is None else study.models
     if unknown := [name for name in names if name not in params.models]:
         raise InputError(
-            f"study.models names {unknown[0]!r}, which models lacks.{suggestion(unknown[0], params.models)}"
+            f"study.models names {unknown[0]!r}, which models lacks."
+            f"{suggestion(unknown[0], params.models)}"
         )
     with about("study.rivals"):
         rivals = {name: Rival.named(name, study.custom) for name in [*study.rivals, *study.custom]}

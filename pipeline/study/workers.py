@@ -1,4 +1,4 @@
-"""Running jobs in local processes or on a Dask cluster. Workers get the data once and write nothing."""
+"""Running jobs locally or on a Dask cluster. Workers get the data once and write nothing."""
 
 import importlib.util
 import os

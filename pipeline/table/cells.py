@@ -176,7 +176,8 @@ def _typed_numbers(
             cells[np.append(np.isnan(numbers), False)[codes]],
             "should hold numbers, but has text",
             "Correct these cells; or list them under the column's `missing` in data.columns "
-            "(--missing); or set its type there to categorical or ignore (--categorical, --ignore).",
+            "(--missing); or set its type there to categorical or ignore "
+            "(--categorical, --ignore).",
         )
     if point_faults == comma_faults and (differs := with_point != with_comma).any():
         mark = table_mark() or column.decimal

@@ -17,6 +17,7 @@ from pipeline.errors import InputError
 from pipeline.table.layout import SAMPLE_ROWS, Reading, Row, checked_names, locate_header, to_frame
 
 BLOCK_SIZE = 8 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|"]
 _END = "\ue000"  # a line of our own; if it lands inside a field, a quote was left open
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|(\S+))""", re.I | re.M)
@@ -52,8 +53,7 @@ def read_delimited(file: BinaryIO, reading: Reading) -> Iterator[pd.DataFrame]:
 
 def _blocks(file: BinaryIO, reading: Reading) -> Iterator[str]:
     """The text in runs of whole lines, each ending in \\n."""
-    encoding = reading.options.encoding or _encoding(file.read(4 * BLOCK_SIZE))
-    file.seek(0)
+    encoding = reading.options.encoding or _encoding(file)
     try:
         text = io.TextIOWrapper(file, encoding)
         while block := text.read(BLOCK_SIZE):
@@ -69,17 +69,13 @@ def _blocks(file: BinaryIO, reading: Reading) -> Iterator[str]:
         ) from None
 
 
-def _encoding(sample: bytes) -> str:
-    if len(sample) == 4 * BLOCK_SIZE:  # do not end inside a character
-        sample = sample[: sample.rfind(b"\n") // 2 * 2].rstrip(bytes(range(128, 256)))
-    candidates = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=10)
-    fitting = {name for match in matches for name in match.could_be_from_charset}
-    return (
-        "utf_16"
-        if b"\0" in sample[:4] or sample[:1] >= b"\xfe"
-        else ("cp1252" if "cp1252" in fitting and "utf_8" not in fitting else "utf_8")
-    )
+def _encoding(file: BinaryIO) -> str:
+    sample = file.read(4 * BLOCK_SIZE)
+    if rest := file.readline(BLOCK_SIZE):  # end between two characters, in UTF-16 too
+        sample += rest[: len(rest) // 2 * 2]
+    file.seek(0)
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
+    return match.encoding if match else "utf_8"
 
 
 def _csv_layout(text: str, reading: Reading) -> tuple[list[str], _Dialect, int]:

@@ -45,7 +45,7 @@ def locate_header(sample: list[Row], reading: Reading) -> tuple[list[str], int]:
     options, given = reading.options, reading.options.names
     named = given and _shares_names(rows[start][1], given)
     if options.header is False or (given and not named and not options.header):
-        line, cells = next((row for row in rows if len(row[1]) >= width), rows[0])
+        line = next((line for line, cells in rows if len(cells) >= width), rows[0][0])
         _note_titles(rows[0][0], line, reading)
         return _given_names(reading, [cells for _, cells in rows]), line
 
@@ -82,10 +82,8 @@ def _whole_rows(rows: Iterable[Row], width: int, reading: Reading) -> Iterator[R
         if len(cells) == width or (len(cells) > width and _used(cells) <= width):
             yield line, cells[:width]
         elif _used(cells):
-            hint = "; is the file cut short?" if len(cells) < width else ""
-            reading.bad_row(
-                line, f"has {len(cells)} fields where {width} are expected{hint}".rstrip("?")
-            )
+            hint = ", as if cut short" if len(cells) < width else ""
+            reading.bad_row(line, f"has {len(cells)} fields where {width} are expected{hint}")
 
 
 def _used(cells: list[str]) -> int:

@@ -135,7 +135,7 @@ def masks_for_testing(
 def scenarios(
     features: Features, masks: Mapping[str, Masks], rows: np.ndarray
 ) -> Iterator[tuple[list[Scenario], Features]]:
-    """Each distinct view of these rows, with the scenarios that give it. The first hides nothing."""
+    """Each distinct view of the rows, with the scenarios that give it. The first hides nothing."""
     levels = {name: mask.levels[rows] for name, mask in masks.items()}
     whole = features.rows(rows)
     hiding = {

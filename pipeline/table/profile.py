@@ -44,8 +44,8 @@ def remarks(facts: dict[str, Any]) -> list[str]:
     """The parts of a profile that a user should hear about."""
     left_out = [f"Left out {name!r}: {why}." for name, why in facts["left_out"].items()]
     leaks = [
-        f"Likely leak: {name!r} alone gives the label with {accuracy:.0%} balanced accuracy. If it is "
-        "not known at prediction time, set its type to ignore in data.columns."
+        f"Likely leak: {name!r} alone gives the label with {accuracy:.0%} balanced accuracy. "
+        "If it is not known at prediction time, set its type to ignore in data.columns."
         for name, accuracy in facts["leaks"].items()
     ]
     return [*facts["notes"], *left_out, *leaks]

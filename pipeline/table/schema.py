@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from pipeline.errors import InputError, suggestion
 from pipeline.params import Cell, Column, Section
@@ -37,10 +38,10 @@ class Features(NamedTuple):
 
 class Schema(Section):
     columns: dict[str, Column]
-    left_out: dict[str, str] = {}  # why a column is no feature
+    left_out: dict[str, str] = Field(default_factory=dict)  # why a column is no feature
     target: str | None = None
     names: list[str] | None = None  # all columns in order, if the file had no header
-    classes: list[Cell] = []
+    classes: list[Cell] = Field(default_factory=list)
 
     @property
     def features(self) -> list[str]:

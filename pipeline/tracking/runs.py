@@ -123,7 +123,7 @@ def close(parent: Run, status: str = "FINISHED") -> None:
 
 
 def link_reused_stages(run: StageRun, outputs: Mapping[str, Sequence[Path]]) -> None:
-    """Give the parent a child for each stage that DVC skipped or restored, with its first results."""
+    """Give the parent a child for each stage that DVC skipped or restored, with its results."""
     own = search(run.store, {"mlflow.parentRunId": run.parent.id})
     for stage in (name for name in outputs if name not in {child.info.run_name for child in own}):
         tags = {"naim.stage": stage, "naim.outputs": _outputs_hash(outputs[stage])}

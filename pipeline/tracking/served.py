@@ -4,19 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
-import pandas as pd
 
 
-class ServedModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc, name-defined]
-    _skip_type_hint_validation = True
-
+class ServedModel(mlflow.pyfunc.PythonModel):
     def load_context(self, context: Any) -> None:
         # Not at the top: packaging runs this file too, and has no use for torch.
         from pipeline.model.storage import load_model
 
         self.model = load_model(Path(context.artifacts["model"]))
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> pd.DataFrame:
+    # MLflow would turn an annotation into a signature, and enforce it.
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         from pipeline.table.records import parse_records
 
         return self.model.predictions(parse_records(model_input, self.model.schema))

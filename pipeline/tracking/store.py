@@ -77,7 +77,8 @@ def open_store(experiment_name: str) -> Store:
             return Store(client, client.create_experiment(experiment_name, location, tags))
         if experiment.lifecycle_stage == "deleted":
             print(
-                f"Restoring the deleted MLflow experiment {experiment_name!r}; to start afresh, rename tracking.experiment."
+                f"Restoring the deleted MLflow experiment {experiment_name!r}; "
+                "to start afresh, rename tracking.experiment."
             )
             client.restore_experiment(experiment.experiment_id)
         return Store(client, experiment.experiment_id)

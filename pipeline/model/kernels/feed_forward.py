@@ -110,8 +110,8 @@ def _backward(
         to_lanes(w_out[m], units, weights[m, _OUT], wide)
         to_lanes(b_in[m], units, weights[m, _BIAS], wide.row)
     for task in prange(members * shards):
-        m, shard = divmod(np.int64(task), shards)
-        _backward_shard(dy[m], x[m], weights[m], dx[m], partial[task], shard, shards, wide, narrow)
+        k, shard = divmod(np.int64(task), shards)
+        _backward_shard(dy[k], x[k], weights[k], dx[k], partial[task], shard, shards, wide, narrow)
     for m in range(members):
         sums = _sum_shards(partial[m * shards : (m + 1) * shards], wide)
         from_lanes(sums[_IN], units, dw_in[m], wide)

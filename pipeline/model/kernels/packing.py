@@ -54,7 +54,8 @@ def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
     cell_features = np.empty(observed + features, np.int32)
     cell_values = np.empty(observed + features, np.float32)
     cell = 0
-    for rank, row in enumerate(order):
+    for rank in range(rows):
+        row = order[rank]
         for position in range(counts[row]):
             slots[tiles[rank // LANES] + position, rank % LANES] = cell + position
         for feature in range(features):  # without a branch, which gaps would make a guess

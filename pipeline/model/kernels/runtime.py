@@ -64,7 +64,7 @@ def kernel(function: Compiled, *, parallel: bool = False) -> Compiled:
     )
     with suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
-    return compiled  # type: ignore[no-any-return]
+    return compiled
 
 
 _one_at_a_time = threading.Lock()

@@ -1,0 +1,144 @@
+"""Each kernel against its PyTorch definition in float64."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.model import operations
+from pipeline.model.kernels import packing
+
+# Each pair is compiled anew, so there are few: the default, and an odd one wider than a vector.
+SIZES = st.sampled_from([(6, 3), (17, 1)])
+SEEDS, MEMBERS = st.integers(0, 999), st.integers(1, 3)
+
+
+def assert_matches(operation, shapes, seed, *constants, scales=(), tolerance=2e-5):
+    generator = torch.Generator().manual_seed(seed)
+    inputs = [torch.randn(shape, generator=generator) * 0.5 for shape in shapes]
+    for tensor, scale in zip(inputs, scales, strict=False):
+        tensor *= scale
+    results = []
+    for dtype in torch.float32, torch.float64:
+        tensors = [tensor.to(dtype).requires_grad_() for tensor in inputs]
+        output = operation(*tensors, *constants)
+        direction = torch.randn(output.shape, generator=generator.manual_seed(1)).to(dtype)
+        results.append([output, *torch.autograd.grad(output, tensors, direction)])
+    assert "Kernel" in results[0][0].grad_fn.name()
+    for fast, exact in zip(*results, strict=True):
+        assert (fast - exact).abs().max() <= tolerance * (1 + exact.abs().max())
+
+
+def batch(rows, features, gaps, seed):
+    values = np.where(np.random.default_rng(seed).random((rows, features)) < gaps, np.nan, 1)
+    source, slots, tiles, cells, _ = packing.pack(values.astype(np.float32))
+    return operations.Cells(source, slots, tiles, len(cells) - features, torch.device("cpu")), len(
+        cells
+    )
+
+
+@given(SIZES, MEMBERS, st.integers(1, 700), st.integers(1, 150), SEEDS)
+def test_feed_forward(size, members, cells, hidden, seed):
+    d = size[0]
+    shapes = [(cells, d), (hidden, d), (hidden, 1), (hidden, d), (1, d)]
+    assert_matches(operations.feed_forward, [(members, *shape) for shape in shapes], seed)
+
+
+@given(
+    SIZES,
+    MEMBERS,
+    st.integers(1, 70),
+    st.integers(1, 37),
+    st.sampled_from([0, 0.3, 0.9, 1]),
+    st.booleans(),
+    SEEDS,
+)
+def test_attention(size, members, rows, features, gaps, dropout, seed):
+    (d, heads), (cells, count) = size, batch(rows, features, gaps, seed)
+    keep = 2.0 * (
+        torch.rand(members, count, d, generator=torch.Generator().manual_seed(seed)) < 0.5
+    )
+    shapes = [(members, count, d), (members, 2, 2, d), (members, 4, d, d)]
+    assert_matches(
+        operations.attention_sublayer,
+        shapes,
+        seed,
+        cells,
+        heads,
+        keep if dropout else None,
+        tolerance=1e-4,
+    )
+
+
+@given(st.sampled_from([10, 100, 1e4]), SEEDS)
+def test_attention_with_extreme_logits(scale, seed):
+    cells, count = batch(20, 9, 0.3, seed)
+    scales = torch.tensor([scale, scale, 1, 1])[:, None, None]
+    shapes = [(1, count, 6), (1, 2, 2, 6), (1, 4, 6, 6)]
+    assert_matches(
+        operations.attention_sublayer,
+        shapes,
+        seed,
+        cells,
+        3,
+        None,
+        scales=(1, 1, scales),
+        tolerance=2e-3,
+    )
+
+
+@given(SIZES, MEMBERS, st.integers(1, 600), SEEDS)
+def test_norm(size, members, cells, seed):
+    assert_matches(operations.norm, [(members, cells, size[0]), (members, 2, size[0])], seed)
+
+
+@given(SIZES, MEMBERS, st.integers(1, 99), st.integers(1, 8), SEEDS)
+def test_lookup(size, members, sums, terms, seed):
+    rng = np.random.default_rng(seed)
+    rows, weights = (
+        rng.integers(11, size=(sums, terms), dtype=np.int32),
+        rng.random((sums, terms), np.float32),
+    )
+    assert_matches(operations.lookup, [(members, 11, size[0])], seed, rows, weights)
+
+
+def test_adam():
+    state = torch.rand(5, 1001, generator=torch.Generator().manual_seed(0))
+    state[:3] -= 0.5
+    exact, rates = (
+        state.double(),
+        operations.AdamRates(0.01, 0.02, 0.1, 0.01, 0.99, 0.003, 1e-8, 0.05),
+    )
+    operations.adam_step(state, rates)
+    operations.adam_step(exact, rates)
+    torch.testing.assert_close(state, exact.float())
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="names x86 processors")
+@pytest.mark.parametrize(("processor", "lanes"), [("haswell", 8), ("generic", 4)])
+def test_other_processors_match_the_authors(processor, lanes):
+    script = (
+        "from tests.model.test_network import *; from pipeline.model.kernels.simd import LANES\n"
+        f"assert LANES == {lanes}\n"
+        "test_logits_and_gradients_match_the_authors(golden_network(), nullcontext)"
+    )
+    features = {"NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"} if processor == "haswell" else {}
+    subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | {"NUMBA_CPU_NAME": processor} | features,
+        check=True,
+    )
+
+
+def test_a_second_process_loads_compiled_code():
+    script = (
+        "import numpy; from pipeline.model.kernels.packing import pack\n"
+        "pack(numpy.ones((2, 2), 'f')); print(len(pack.stats.cache_hits))"
+    )
+    batch(2, 2, 0, 0)
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"

@@ -1,0 +1,66 @@
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+from tests.project.driver import Project, free_port
+from tests.samples import patients
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_a_clone_predicts_the_same_without_training(project, tmp_path):
+    patients(20, seed=1).to_csv(tmp_path / "new.csv", index=False)
+    project.run("dvc remote add --default store ../store && dvc push")
+    project.commit()
+    project.run("git clone -q . ../clone && naim predict ../new.csv -o ../here.csv")
+    clone = Project(tmp_path / "clone")
+    clone.run("dvc pull && naim predict ../new.csv -o ../there.csv")
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
+    assert clone.repro() <= {"publish"}
+    clone.run("dvc repro --force --single-item publish")
+    assert clone.champion_version() == 1
+
+
+def test_two_experiments_at_once_share_a_new_database_and_leave_the_champion(project):
+    (project / "mlflow.db").unlink()
+    shutil.rmtree(project / "mlruns")
+    temporary = project.start("dvc exp run --temp --name one -S models.naim_plus.max_epochs=2")
+    project.run(
+        "sleep 2; dvc exp run --queue --name two -S models.naim_plus.max_epochs=3; "
+        "dvc exp run --run-all"
+    )
+    output = temporary.communicate()[0]
+    assert temporary.returncode == 0, output
+    parents = {run["name"]: run for run in project.runs() if "mlflow.parentRunId" not in run}
+    assert {name: run["models.naim_plus.max_epochs"] for name, run in parents.items()} == {
+        "one": "2",
+        "two": "3",
+    }
+    assert all(run["roc_auc"] > 0.5 for run in parents.values())
+    assert project.query("select * from registered_model_aliases") == []
+    assert len(list((project / "mlruns").rglob("report.html"))) == 2
+
+
+def test_a_tracking_server_gets_the_runs_and_the_model(project):
+    port = free_port()
+    command = f"mlflow server --host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///server.db"
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    own = len(project.runs())
+    with project.serving(command + " > server.log 2>&1", port, **quiet):
+        project.run("dvc repro -f -s split publish", MLFLOW_TRACKING_URI=f"http://127.0.0.1:{port}")
+    assert len(project.runs("server.db")) == 9 and len(project.runs()) == own
+    assert project.query("select alias from registered_model_aliases", database="server.db") == [
+        ("champion",)
+    ]
+    assert list((project / "mlartifacts").rglob("weights.safetensors"))
+
+
+def test_a_wheel_is_complete_and_an_upgrade_reruns_the_stages_it_touches(project, tmp_path):
+    project.run(f"cd '{ROOT}' && '{sys.executable}' -m hatchling build -t wheel -d '{tmp_path}'")
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    project.environment["PYTHONPATH"] += f":{tmp_path / 'site'}"
+    project.run("naim init ../again --data data/raw/patients.csv --target outcome")
+    with (tmp_path / "site/pipeline/evaluation/plots.py").open("a") as plots:
+        plots.write("# upgraded\n")
+    assert project.repro() - {"publish"} == {"evaluate"}

@@ -1,0 +1,26 @@
+"""Small made-up tables."""
+
+import numpy as np
+import pandas as pd
+
+
+def patients(rows=300, seed=0, gaps=0.1):
+    """An id, four features with gaps, and an outcome that depends on three of them."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(20, 90, rows).astype(float),
+            "pressure": rng.normal(120, 15, rows).round(1),
+            "smoker": rng.choice(["yes", "no"], rows),
+            "ward": rng.choice(["north", "south", "east"], rows),
+        }
+    )
+    risk = (table.age - 55) / 10 + (table.pressure - 120) / 10 + 2 * (table.smoker == "yes") - 1
+    table = table.mask(rng.random(table.shape) < gaps)
+    table.insert(0, "patient_id", [f"P{seed}{i:04}" for i in range(rows)])
+    return table.assign(outcome=np.where(risk + rng.logistic(size=rows) > 0, "sick", "well"))
+
+
+def features_and_labels(rows=300, seed=0):
+    table = patients(rows, seed)
+    return table.drop(columns=["patient_id", "outcome"]), table["outcome"]
