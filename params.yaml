@@ -87,13 +87,13 @@ models:                                # one train stage for each entry
     scaling: quantile                  # quantile or minmax
     init: uniform                      # uniform or xavier
     mask_probability: 0.8              # chance that a training row has values hidden, each epoch
-    reconstruction: 2.0                # weight of a second loss, for guessing the hidden values
-    distillation: 0.5                  # share of the target that is the model's own view of the whole row
+    reconstruction: 2.5                # weight of a second loss, for guessing the hidden values
+    distillation: 0.6                  # share of the target that is the model's own view of the whole row
     dropout: 0.0                       # in the encoder
     head_dropout: auto                 # in the head's hidden layer
     l1: 0.0                            # penalty on the sum of absolute weights
     l2: 0.0                            # penalty on the sum of squared weights
-    weight_decay: 0.01                 # AdamW's decay
+    weight_decay: 0.05                 # AdamW's decay
     max_embedding_norm: null           # cap on each embedding row's length
     class_weight: null                 # balanced, or {label: weight}; skews the probabilities
     learning_rate: 0.015               # the peak of the schedule

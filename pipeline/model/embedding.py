@@ -11,7 +11,7 @@ from pipeline.model.encoding import mid_ranks
 from pipeline.model.kernels import packing
 from pipeline.model.operations import Cells
 
-QUANTILE_STEPS = 256
+_QUANTILES = 256
 
 
 class Embedding(nn.Module):
@@ -34,7 +34,7 @@ class Embedding(nn.Module):
         self.first_rows = len(categories) + np.cumsum([0, *sizes])
         self.bias_weight = float(feature_bias)
         self.table = nn.Parameter(torch.zeros(members, self.first_rows[-1], d))
-        self.quantiles = np.zeros((len(categories) if bins else 0, QUANTILE_STEPS + 1), np.float32)
+        self.quantiles = np.zeros((len(categories) if bins else 0, _QUANTILES), np.float32)
 
     def initialize(self, values: np.ndarray, generator: torch.Generator) -> None:
         """Draw the rows, leave the curves flat, and learn ranks from the training values."""
@@ -45,7 +45,7 @@ class Embedding(nn.Module):
             if len(self.quantiles) and (observed := column[~np.isnan(column)]).size:
                 distinct, counts = np.unique(observed, return_counts=True)
                 ranks = (mid_ranks(counts) + mid_ranks(np.ones(len(counts)))) / 2
-                steps = np.linspace(ranks[0], ranks[-1], QUANTILE_STEPS + 1)
+                steps = np.linspace(ranks[0], ranks[-1], _QUANTILES)
                 self.quantiles[feature] = np.interp(steps, ranks, distinct)
 
     def forward(self, values: np.ndarray) -> tuple[Tensor, Cells]:

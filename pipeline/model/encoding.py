@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from pipeline.model.kernels.packing import rescale
 from pipeline.table.schema import Features
 
 _KNOTS = 256
@@ -49,21 +50,17 @@ class Encoding:
 
     def encode(self, features: Features) -> np.ndarray:
         """Scaled values and category numbers as float32. What training never saw becomes NaN."""
-        encoded = np.empty(features.values.shape, np.float32)
+        encoded = np.empty(features.values.shape[::-1], np.float32)
         for i, (known, column) in enumerate(zip(self.features, features.values.T, strict=True)):
-            if not isinstance(known, Scale):
+            if isinstance(known, Scale):
+                encoded[i] = rescale(np.ascontiguousarray(column), known.inputs, known.outputs)
+            else:
                 number = {key: n for n, key in enumerate(known)}
                 numbers = np.array(
                     [*(number.get(key, np.nan) for key in features.categories[i]), np.nan]
                 )
-                encoded[:, i] = numbers[np.fmax(column, -1).astype(np.intp)]
-            elif len(known.inputs) > 1:
-                encoded[:, i] = np.interp(column, known.inputs, known.outputs)
-            else:
-                encoded[:, i] = np.where(
-                    np.isnan(column), np.nan, 0 if len(known.inputs) else np.nan
-                )
-        return encoded
+                encoded[i] = numbers[np.fmax(column, -1).astype(np.intp)]
+        return np.ascontiguousarray(encoded.T)
 
 
 def mid_ranks(counts: np.ndarray) -> np.ndarray:

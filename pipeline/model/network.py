@@ -92,7 +92,9 @@ class NAIM(nn.Module):
         if self.hidden is not None:
             # A hidden layer skips missing cells too. And as each weight moves at one pace, a unit
             # with thousands of inputs would overshoot and die unless they were scaled down.
-            weights *= (places < cells.observed) * min(1, _CALM_WIDTH / self.hidden.weight.shape[2]) ** 0.5
+            weights *= (places < cells.observed) * min(
+                1, _CALM_WIDTH / self.hidden.weight.shape[2]
+            ) ** 0.5
         x = operations.lookup(operations.norm(x, self.final_norm), places, weights)
         x = x.view(len(x), len(values), -1).mT  # [members, features * d, rows]
         if self.hidden is None:
@@ -126,7 +128,7 @@ class NAIM(nn.Module):
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         """The members' mean, [rows, classes], computed in batches that stay in the cache."""
         numbers_a_row = self.size.members * values.shape[1] * self.size.d_embedding
-        step = min(4096, max(32, 2**19 // numbers_a_row // 32 * 32))
+        step = min(4096, max(64, 2**17 // numbers_a_row // 32 * 32))
         result = np.empty((len(values), self.size.classes))
         for start in range(0, len(values), step):
             logits = self(np.ascontiguousarray(values[start : start + step]))

@@ -156,7 +156,7 @@ class _Kernel(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, kernel: Any, constants: tuple[Any, ...], *tensors: Tensor) -> Tensor:
         context.kernel = kernel
-        context.arguments = (*(t.detach().contiguous().numpy() for t in tensors), *constants)
+        context.arguments = (*[t.contiguous().numpy() for t in tensors], *constants)
         return torch.from_numpy(kernel.forward(*context.arguments))
 
     @staticmethod

@@ -23,7 +23,9 @@ def sized(settings: ModelSettings, labels: np.ndarray, features: int) -> ModelSe
         "max_epochs": round(min(most_epochs, max(3, _ROWS_TO_SEE / rows))),
         "members": 8 if rows * features < 200_000 else 4,
         "numeric_bins": 32 if rows < 10_000 else 128,
-        "head_dropout": round(float(np.interp(evidence, [scarce, fair, plenty], [0.5, 0.2, 0.1])), 2),
+        "head_dropout": round(
+            float(np.interp(evidence, [scarce, fair, plenty], [0.5, 0.2, 0.1])), 2
+        ),
     }
     chosen = {name: value for name, value in automatic.items() if getattr(settings, name) == "auto"}
     return dataclasses.replace(settings, **chosen)

@@ -163,13 +163,21 @@ class Training:
         def losses() -> np.ndarray:
             probabilities = self.optimizer.averaged.network.probabilities(validation.values)
             truth = probabilities[np.arange(len(probabilities)), validation.labels]
-            return (-np.log(truth.clip(1e-15)) * validation.weights).reshape(-1, self.whole_rows).sum(0)
+            return (
+                (-np.log(truth.clip(1e-15)) * validation.weights)
+                .reshape(-1, self.whole_rows)
+                .sum(0)
+            )
 
         last_weights, last_losses = self.optimizer.average.clone(), losses()
         self.optimizer.average.copy_(self.best_weights)
         excess = last_losses - losses()
         is_noise = excess.mean() <= _STANDARD_ERRORS * excess.std() / math.sqrt(len(excess))
-        if finished and is_noise and (self.settings.schedule, self.settings.monitor) == ("one_cycle", "log_loss"):
+        if (
+            finished
+            and is_noise
+            and (self.settings.schedule, self.settings.monitor) == ("one_cycle", "log_loss")
+        ):
             self.optimizer.average.copy_(last_weights)
 
     def _should_stop(self, progress: Progress, record: dict[str, float]) -> bool:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numba import prange
 
-from pipeline.model.kernels.lanes import exp2, from_lanes, relu, scratch, to_lanes
+from pipeline.model.kernels.lanes import cleared, exp2, from_lanes, relu, scratch, to_lanes
 from pipeline.model.kernels.norm import normalize, normalize_backward, sum_lanes
 from pipeline.model.kernels.runtime import helper, parallel_kernel, shard_count
 from pipeline.model.kernels.simd import (
@@ -28,7 +28,8 @@ from pipeline.model.kernels.simd import (
 
 Array = np.ndarray
 # A tile's working arrays, each [depth, d, lanes]. Gradients use a second set.
-_QUERY, _KEY, _VALUE, _OUTPUT, _INPUT, _NORMED, _MIXED, _KEEP, _SUM, _PLANES = range(10)
+_QUERY, _KEY, _VALUE, _OUTPUT, _INPUT, _NORMED, _MIXED, _KEEP, _SUM = range(9)
+_HIGHEST, _SHARE, _PLANES = range(9, 12)
 _FAR_BELOW = -1e30  # stands for minus infinity, but survives a row with no cell
 
 
@@ -68,54 +69,58 @@ def _forward(
 ) -> None:  # fmt: skip
     for task in prange(len(x) * shards):
         m, shard = divmod(np.int64(task), shards)
-        work, present, weights = _workspace(tiles, token)
-        for turn in range(shard, len(tiles) - 1, shards):
+        work, offsets, scores = _workspace(tiles, token)
+        for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
             cells = slots[tiles[turn] : tiles[turn + 1]]
-            _load_tile(x[m], keep[m], cells, observed, work, present, token)
-            _run_tile(norms[m], projections[m], work, present, weights, len(cells), token, head)
+            _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
+            _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
             normalize(work[_SUM], norms[m, 1], work[_SUM], len(cells), token)
             from_lanes(work[_SUM], cells, y[m], token)
 
 
 @helper
+def _first_tile(tiles: Array, shard: int, shards: int) -> int:
+    """Shards are runs of cells, as in the feed-forward, so that tokens stay in one core's cache."""
+    tile, start = 0, tiles[-1] * shard / shards
+    while tile < len(tiles) - 1 and tiles[tile] + tiles[tile + 1] < 2 * start:
+        tile += 1
+    return tile
+
+
+@helper
 def _workspace(tiles: Array, token: Block) -> tuple[Array, Array, Array]:
-    depth = tiles[1] - tiles[0]  # the first tile is the deepest
+    depth = 0
+    for tile in range(len(tiles) - 1):
+        depth = max(depth, tiles[tile + 1] - tiles[tile])
     planes = scratch(_PLANES * depth, token).reshape(_PLANES, depth, token.rows, token.width)
     return planes, scratch(depth, token.row), scratch(depth, token.row)
 
 
 @helper
 def _load_tile(
-    x: Array, keep: Array, cells: Array, observed: int, work: Array, present: Array, token: Block
+    x: Array, keep: Array, cells: Array, observed: int, work: Array, offsets: Array, token: Block
 ) -> None:
+    """Fill `_INPUT`. Where no observed cell stands, `offsets` is -inf and `_KEEP` is zero."""
     to_lanes(x, cells, work[_INPUT], token)
     if len(keep):
         to_lanes(keep, cells, work[_KEEP], token)
     for p in range(len(cells)):
         for lane in range(token.width):
-            present[p, 0, lane] = (cells[p, lane] >= 0) & (cells[p, lane] < observed)
-        if len(keep):
-            store(work, (_KEEP, p), load(work, (_KEEP, p), token) * load(present, p, token.row))
-        else:
-            store(work, (_KEEP, p), zeros(token) + load(present, p, token.row))
+            offsets[p, 0, lane] = 0 if 0 <= cells[p, lane] < observed else _FAR_BELOW
+        kept = load(work, (_KEEP, p), token) if len(keep) else zeros(token) + 1.0
+        store(work, (_KEEP, p), if_positive(kept, load(offsets, p, token.row) + 1.0))
 
 
 @helper
 def _run_tile(
-    norms: Array, projections: Array, work: Array, present: Array, weights: Array,
+    norms: Array, projections: Array, work: Array, offsets: Array, scores: Array,
     depth: int, token: Block, head: Block,
 ) -> None:  # fmt: skip
     """From `_INPUT` to `_SUM`, which is x + attention(norm1(x))."""
     normalize(work[_INPUT], norms[0], work[_NORMED], depth, token)
     for which in (_QUERY, _KEY, _VALUE):
         _project(work[_NORMED], projections[which], work[which], depth, token)
-    for h in range(0, token.rows, head.rows):
-        for i in range(depth):
-            share = _softmax(work, present, weights, i, h, depth, head)
-            mixed = zeros(head)
-            for j in range(depth):
-                mixed += load(weights, j, head.row) * load(work, (_VALUE, j, h), head)
-            store(work, (_MIXED, i, h), mixed * share)
+    _attend(work, offsets, scores, depth, token, head)
     _project(work[_MIXED], projections[_OUTPUT], work[_OUTPUT], depth, token)
     for p in range(depth):
         attended = load(work, (_OUTPUT, p), token) * load(work, (_KEEP, p), token)
@@ -131,23 +136,32 @@ def _project(x: Array, matrix: Array, y: Array, depth: int, token: Block) -> Non
 
 
 @helper
-def _softmax(
-    work: Array, present: Array, weights: Array, i: int, h: int, depth: int, head: Block
-) -> Block:
-    """Write how much position i attends to each other; return the factor that makes it sum to 1."""
-    query = load(work, (_QUERY, i, h), head) * (math.log2(math.e) / math.sqrt(head.rows))
-    highest = zeros(head.row)  # queries and keys are never negative
-    for j in range(depth):
-        absent = _FAR_BELOW - load(present, j, head.row) * _FAR_BELOW
-        score = total(query * load(work, (_KEY, j, h), head)) + absent
-        store(weights, j, score)
-        highest = maximum(highest, score)
-    mass = zeros(head.row)
-    for j in range(depth):
-        weight = exp2(load(weights, j, head.row) - highest)
-        store(weights, j, weight)
-        mass += weight
-    return 1.0 / maximum(mass, 1.0)  # the mass is below 1 only where it is 0
+def _attend(
+    work: Array, offsets: Array, scores: Array, depth: int, token: Block, head: Block
+) -> None:
+    """From queries, keys and values to `_MIXED`. Softmax's two constants are kept for each head."""
+    for h in range(0, token.rows, head.rows):
+        for i in range(depth):
+            query = _in_base_two(load(work, (_QUERY, i, h), head), head)
+            highest = zeros(head.row)  # queries and keys are never negative
+            for j in range(depth):
+                score = total(query * load(work, (_KEY, j, h), head)) + load(offsets, j, head.row)
+                store(scores, j, score)
+                highest = maximum(highest, score)
+            mass, mixed = zeros(head.row), zeros(head)
+            for j in range(depth):
+                weight = exp2(load(scores, j, head.row) - highest)
+                mass += weight
+                mixed += weight * load(work, (_VALUE, j, h), head)
+            share = 1.0 / maximum(mass, 1.0)  # the mass is below 1 only where it is 0
+            store(work, (_MIXED, i, h), mixed * share)
+            store(work, (_HIGHEST, i, h), highest)
+            store(work, (_SHARE, i, h), share)
+
+
+@helper
+def _in_base_two(query: Block, head: Block) -> Block:
+    return query * (math.log2(math.e) / math.sqrt(head.rows))
 
 
 @parallel_kernel
@@ -159,16 +173,17 @@ def _backward(
     shards = len(dnorms)
     for task in prange(len(x) * shards):
         m, shard = divmod(np.int64(task), shards)
-        work, present, weights = _workspace(tiles, token)
+        work, offsets, scores = _workspace(tiles, token)
         grad = _workspace(tiles, token)[0]
-        norm_sums, matrix_sums = scratch(4, token), scratch(4 * token.rows, token)
-        for turn in range(shard, len(tiles) - 1, shards):
+        norm_sums = cleared(scratch(4, token), token)
+        matrix_sums = cleared(scratch(4 * token.rows, token), token)
+        for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
             cells = slots[tiles[turn] : tiles[turn + 1]]
-            _load_tile(x[m], keep[m], cells, observed, work, present, token)
-            _run_tile(norms[m], projections[m], work, present, weights, len(cells), token, head)
+            _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
+            _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
             to_lanes(dy[m], cells, grad[_SUM], token)
             _run_tile_backward(
-                norms[m], projections[m], work, present, weights,
+                norms[m], projections[m], work, offsets,
                 grad, norm_sums, matrix_sums, len(cells), token, head,
             )  # fmt: skip
             from_lanes(grad[_INPUT], cells, dx[m], token)
@@ -178,7 +193,7 @@ def _backward(
 
 @helper
 def _run_tile_backward(
-    norms: Array, projections: Array, work: Array, present: Array, weights: Array,
+    norms: Array, projections: Array, work: Array, offsets: Array,
     grad: Array, norm_sums: Array, matrix_sums: Array, depth: int, token: Block, head: Block,
 ) -> None:  # fmt: skip
     """From the sublayer's output gradient, left in `grad[_SUM]`, to `grad[_INPUT]`."""
@@ -188,25 +203,36 @@ def _run_tile_backward(
         for plane in (_KEY, _VALUE, _MIXED, _NORMED):
             store(grad, (plane, p), zeros(token))
     _project_backward(work, grad, projections, matrix_sums, _MIXED, _OUTPUT, depth, token)
-    for h in range(0, token.rows, head.rows):
-        for i in range(depth):
-            share = _softmax(work, present, weights, i, h, depth, head)
-            dmixed = load(grad, (_MIXED, i, h), head) * share
-            average = total(dmixed * load(work, (_MIXED, i, h), head))
-            query, dquery = load(work, (_QUERY, i, h), head), zeros(head)
-            for j in range(depth):
-                weight = load(weights, j, head.row)
-                surprise = total(dmixed * load(work, (_VALUE, j, h), head)) - average
-                dscore = weight * surprise * (1 / math.sqrt(head.rows))
-                dquery += dscore * load(work, (_KEY, j, h), head)
-                accumulate(grad, (_KEY, j, h), dscore * query)
-                accumulate(grad, (_VALUE, j, h), weight * dmixed)
-            store(grad, (_QUERY, i, h), dquery)
+    _attend_backward(work, offsets, grad, depth, token, head)
     for which in (_QUERY, _KEY, _VALUE):
         _project_backward(work, grad, projections, matrix_sums, _NORMED, which, depth, token)
     normalize_backward(grad[_NORMED], work[_INPUT], norms[0], norm_sums[:2], depth, token)
     for p in range(depth):
         store(grad, (_INPUT, p), load(grad, (_SUM, p), token) + load(grad, (_NORMED, p), token))
+
+
+@helper
+def _attend_backward(
+    work: Array, offsets: Array, grad: Array, depth: int, token: Block, head: Block
+) -> None:
+    for h in range(0, token.rows, head.rows):
+        for i in range(depth):
+            dmixed = load(grad, (_MIXED, i, h), head) * load(work, (_SHARE, i, h), head.row)
+            average = total(dmixed * load(work, (_MIXED, i, h), head))
+            query, highest = (
+                load(work, (_QUERY, i, h), head),
+                load(work, (_HIGHEST, i, h), head.row),
+            )
+            scaled, dquery = _in_base_two(query, head), zeros(head)
+            for j in range(depth):
+                key = load(work, (_KEY, j, h), head)
+                weight = exp2(total(scaled * key) + load(offsets, j, head.row) - highest)
+                surprise = total(dmixed * load(work, (_VALUE, j, h), head)) - average
+                dscore = weight * surprise * (1 / math.sqrt(head.rows))
+                dquery += dscore * key
+                accumulate(grad, (_KEY, j, h), dscore * query)
+                accumulate(grad, (_VALUE, j, h), weight * dmixed)
+            store(grad, (_QUERY, i, h), dquery)
 
 
 @helper

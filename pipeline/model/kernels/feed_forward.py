@@ -7,7 +7,7 @@ computing it twice. Each inner loop below keeps one block in registers and strea
 import numpy as np
 from numba import prange
 
-from pipeline.model.kernels.lanes import consecutive, from_lanes, relu, scratch, to_lanes
+from pipeline.model.kernels.lanes import cleared, consecutive, from_lanes, relu, scratch, to_lanes
 from pipeline.model.kernels.runtime import helper, parallel_kernel, shard_count
 from pipeline.model.kernels.simd import (
     LANES,
@@ -92,7 +92,7 @@ def _share(cells: int, shard: int, shards: int, step: int) -> tuple[int, int]:
     return steps * shard // shards * step, min(cells, steps * (shard + 1) // shards * step)
 
 
-_IN, _OUT, _BIAS = range(3)
+_IN, _OUT, _BIAS = range(3)  # the planes of weights laid out with hidden units in the lanes
 
 
 @parallel_kernel
@@ -105,19 +105,23 @@ def _backward(
     units = consecutive(0, w_in.shape[1], wide.width)
     weights = _unit_blocks(members, len(units), wide)
     partial = _unit_blocks(members * shards, len(units), wide)
-    for m in range(members):
-        to_lanes(w_in[m], units, weights[m, _IN], wide)
-        to_lanes(w_out[m], units, weights[m, _OUT], wide)
-        to_lanes(b_in[m], units, weights[m, _BIAS], wide.row)
+    for task in prange(members * 2):
+        m, plane = divmod(np.int64(task), 2)
+        to_lanes(w_out[m] if plane == _OUT else w_in[m], units, weights[m, plane], wide)
+        if plane == _IN:
+            to_lanes(b_in[m], units, weights[m, _BIAS], wide.row)
     for task in prange(members * shards):
-        k, shard = divmod(np.int64(task), shards)
-        _backward_shard(dy[k], x[k], weights[k], dx[k], partial[task], shard, shards, wide, narrow)
-    for m in range(members):
-        sums = _sum_shards(partial[m * shards : (m + 1) * shards], wide)
-        from_lanes(sums[_IN], units, dw_in[m], wide)
-        from_lanes(sums[_OUT], units, dw_out[m], wide)
-        from_lanes(sums[_BIAS], units, db_in[m], wide.row)
-        _sum_cells(dy[m], db_out[m], wide.column)
+        m, shard = divmod(np.int64(task), shards)
+        _backward_shard(dy[m], x[m], weights[m], dx[m], partial[task], shard, shards, wide, narrow)
+    for task in prange(members * 2):
+        m, plane = divmod(np.int64(task), 2)
+        own = partial[m * shards : (m + 1) * shards]
+        if plane == _IN:
+            from_lanes(_sum_shards(own, _IN, wide), units, dw_in[m], wide)
+            from_lanes(_sum_shards(own, _BIAS, wide.row), units, db_in[m], wide.row)
+        else:
+            from_lanes(_sum_shards(own, _OUT, wide), units, dw_out[m], wide)
+            _sum_cells(dy[m], db_out[m], wide.column)
 
 
 @helper
@@ -126,13 +130,11 @@ def _unit_blocks(copies: int, blocks: int, wide: Block) -> Array:
 
 
 @helper
-def _sum_shards(partial: Array, wide: Block) -> Array:
+def _sum_shards(partial: Array, plane: int, shape: Block) -> Array:
     for shard in range(1, len(partial)):
         for b in range(partial.shape[2]):
-            accumulate(partial, (0, _IN, b), load(partial, (shard, _IN, b), wide))
-            accumulate(partial, (0, _OUT, b), load(partial, (shard, _OUT, b), wide))
-            accumulate(partial, (0, _BIAS, b), load(partial, (shard, _BIAS, b), wide.row))
-    return partial[0]
+            accumulate(partial, (0, plane, b), load(partial, (shard, plane, b), shape))
+    return partial[0, plane]
 
 
 @helper
@@ -149,12 +151,12 @@ def _backward_shard(
     shard: int, shards: int, wide: Block, narrow: Block,
 ) -> None:  # fmt: skip
     """Hidden units lie in the lanes, and cells stream past."""
-    hidden, dhidden, dx_lanes = (
-        scratch(_RUN, wide.row),
-        scratch(_RUN, wide.row),
-        scratch(_RUN, narrow),
-    )
-    start, stop = _share(len(x), shard, shards, _RUN)
+    hidden, dhidden = scratch(_RUN, wide.row), scratch(_RUN, wide.row)
+    dx_lanes = cleared(scratch(_RUN, narrow), narrow)
+    cleared(dweights[_IN], wide)
+    cleared(dweights[_OUT], wide)
+    cleared(dweights[_BIAS], wide.row)
+    start, stop = _share(len(x), shard, shards, 1)
     for first in range(start, stop, _RUN):
         run = min(_RUN, stop - first)
         for b in range(weights.shape[1]):

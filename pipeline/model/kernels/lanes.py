@@ -3,18 +3,25 @@
 import numpy as np
 
 from pipeline.model.kernels.runtime import helper
-from pipeline.model.kernels.simd import Block, if_positive, maximum, shift_exponent
+from pipeline.model.kernels.simd import Block, if_positive, maximum, shift_exponent, store, zeros
 
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float32's nearest integer in the lowest bits
 
 
 @helper
 def scratch(blocks: int, shape: Block) -> np.ndarray:
-    """Zeros, [blocks, rows, width], aligned so that no vector straddles two cache lines."""
+    """Unset [blocks, rows, width], aligned so that no vector straddles two cache lines."""
     size = blocks * shape.rows * shape.width
-    memory = np.zeros(size + 16, np.float32)
+    memory = np.empty(size + 16, np.float32)
     skip = (64 - np.int64(memory.ctypes.data) % 64) // 4
     return memory[skip : skip + size].reshape(blocks, shape.rows, shape.width)
+
+
+@helper
+def cleared(blocks: np.ndarray, shape: Block) -> np.ndarray:
+    for b in range(len(blocks)):
+        store(blocks, b, zeros(shape))
+    return blocks
 
 
 @helper

@@ -6,7 +6,7 @@
 import numpy as np
 from numba import prange
 
-from pipeline.model.kernels.lanes import consecutive, from_lanes, scratch, to_lanes
+from pipeline.model.kernels.lanes import cleared, consecutive, from_lanes, scratch, to_lanes
 from pipeline.model.kernels.runtime import helper, parallel_kernel
 from pipeline.model.kernels.simd import (
     LANES,
@@ -88,7 +88,11 @@ def _forward(x: Array, affine: Array, y: Array, token: Block) -> None:
 def _backward(dy: Array, x: Array, affine: Array, dx: Array, daffine: Array, token: Block) -> None:
     slots = consecutive(0, x.shape[1], LANES)
     for m in prange(len(x)):
-        tokens, gradient, sums = scratch(_RUN, token), scratch(_RUN, token), scratch(2, token)
+        tokens, gradient, sums = (
+            scratch(_RUN, token),
+            scratch(_RUN, token),
+            cleared(scratch(2, token), token),
+        )
         for first in range(0, len(slots), _RUN):
             run = slots[first : first + _RUN]
             to_lanes(x[m], run, tokens, token)

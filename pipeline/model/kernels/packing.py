@@ -1,13 +1,35 @@
-"""Turning a batch with gaps into its observed cells, and hiding cells at random."""
+"""The steps from a table's values to tokens: scaling, hiding, packing and finding table rows."""
 
 import math
 
 import numpy as np
 
-from pipeline.model.kernels.runtime import kernel
+from pipeline.model.kernels.runtime import helper, kernel
 from pipeline.model.kernels.simd import LANES
 
 Array = np.ndarray
+
+
+@helper
+def _interpolate(x: float, xs: Array, ys: Array) -> float:
+    """As `numpy.interp`. Counting the knots below x vectorizes, so it beats a binary search."""
+    below = 0
+    for knot in range(len(xs)):
+        below += xs[knot] <= x
+    if below == 0 or below == len(xs):
+        return ys[max(0, below - 1)]
+    low, high = below - 1, below
+    return ys[low] + (x - xs[low]) / (xs[high] - xs[low]) * (ys[high] - ys[low])
+
+
+@kernel
+def rescale(values: Array, inputs: Array, outputs: Array) -> Array:
+    """The values through a piecewise-linear map. NaN stays, and a map with no knots gives NaN."""
+    result = np.full(len(values), np.nan, np.float32)
+    for i in range(len(values) if len(inputs) else 0):
+        if not math.isnan(values[i]):
+            result[i] = _interpolate(values[i], inputs, outputs)
+    return result
 
 
 @kernel
@@ -44,20 +66,29 @@ def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
         order[places[features - counts[row]]] = row
         places[features - counts[row]] += 1
 
+    # Deep and shallow tiles are dealt out in turn, so that any run of them is as much work.
     row_tiles, missing_tiles = -(-np.count_nonzero(counts) // LANES), -(-features // LANES)
+    dealt = np.empty(row_tiles, np.int64)
+    for tile in range(row_tiles):
+        dealt[tile] = row_tiles - 1 - tile // 2 if tile % 2 else tile // 2
     tiles = np.zeros(row_tiles + missing_tiles + 1, np.int64)
     for tile in range(row_tiles + missing_tiles):
-        tiles[tile + 1] = tiles[tile] + (counts[order[tile * LANES]] if tile < row_tiles else 1)
+        depth = counts[order[dealt[tile] * LANES]] if tile < row_tiles else 1
+        tiles[tile + 1] = tiles[tile] + depth
 
     slots = np.full((tiles[-1], LANES), -1, np.int32)
     source = np.empty((rows, features), np.int32)
     cell_features = np.empty(observed + features, np.int32)
     cell_values = np.empty(observed + features, np.float32)
     cell = 0
-    for rank in range(rows):
+    for place in range(max(rows, row_tiles * LANES)):
+        tile, lane = divmod(place, LANES)
+        rank = dealt[tile] * LANES + lane if tile < row_tiles else place
+        if rank >= rows:
+            continue
         row = order[rank]
         for position in range(counts[row]):
-            slots[tiles[rank // LANES] + position, rank % LANES] = cell + position
+            slots[tiles[tile] + position, lane] = cell + position
         for feature in range(features):  # without a branch, which gaps would make a guess
             present = not math.isnan(values[row, feature])
             cell_features[cell], cell_values[cell] = feature, values[row, feature]
@@ -77,7 +108,7 @@ def embedding_terms(
     """Each cell's token as a weighted sum of embedding rows. `Embedding` describes the table."""
     rows = np.zeros((len(values), 2 + 2 * len(grids)), np.int32)
     weights = np.zeros(rows.shape, np.float32)
-    steps = quantiles.shape[1] - 1
+    ranks = np.arange(quantiles.shape[1]) / (quantiles.shape[1] - 1)
     for cell in range(len(values)):
         feature, value = features[cell], values[cell]
         rows[cell, 0], weights[cell, 0] = feature, bias
@@ -90,12 +121,7 @@ def embedding_terms(
         rows[cell, 1], weights[cell, 1] = row, value
         if len(grids) == 0:
             continue
-        step, stride = 0, steps // 2
-        while stride:
-            step += stride * (quantiles[feature, step + stride] <= value)
-            stride //= 2
-        low, high = quantiles[feature, step], quantiles[feature, step + 1]
-        rank = (step + min(1.0, max(0.0, (value - low) / max(high - low, 1e-12)))) / steps
+        rank = _interpolate(value, quantiles[feature], ranks)
         row += 1
         for level in range(len(grids)):
             knot = min(int(rank * grids[level]), grids[level] - 1)

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,8 @@ Compiled = Callable[..., Any]
 
 _FOLDER = Path(__file__).parent
 _DIGEST = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(_FOLDER.glob("*.py")))).hexdigest()
-# Gradients are summed per shard, so a fixed count gives the same bytes on 1 to 8 threads.
-_SHARDS = 8
+# Gradients are summed per shard, so a fixed count gives the same bytes on 1 to 4 threads.
+_SHARDS = 4
 
 
 class _ByContent(caching.UserWideCacheLocator):
@@ -68,6 +69,7 @@ def kernel(function: Compiled, *, parallel: bool = False) -> Compiled:
 
 
 _one_at_a_time = threading.Lock()
+_threads = ContextVar("threads", default=1)
 
 
 def parallel_kernel(function: Compiled) -> Compiled:
@@ -95,8 +97,8 @@ def _usable_cores() -> int:
 
 def shard_count(members: int, pieces: int) -> int:
     """Into how many shards to cut one member's `pieces` of work."""
-    wanted = max(_SHARDS, numba.get_num_threads())
-    return max(1, min(-(-wanted // members), pieces))
+    wanted = -(-max(_SHARDS, _threads.get()) // members)
+    return wanted if pieces >= wanted else max(1, pieces // 2 * 2)
 
 
 @contextmanager
@@ -110,8 +112,10 @@ def cores(n_jobs: int | None) -> Iterator[None]:
     threads = max(1, min(available, wanted if wanted > 0 else available + 1 + wanted))
     torch.set_num_threads(threads)
     numba.set_num_threads(threads)
+    token = _threads.set(threads)
     try:
         yield
     finally:
+        _threads.reset(token)
         torch.set_num_threads(before[0])
         numba.set_num_threads(before[1])
