@@ -55,7 +55,7 @@ def test_odd_names_stay_text(tmp_path):
         ("heads: 3", "heads: 4", "models.naim: heads"),
         ("[mcar, mar,", "[mcar, nmar,", "mask.test_mechanisms"),
         ("models: [boosting,", "models: [bosting,", "baselines.models.*'boosting'"),
-        ("  target: y", "  target: [y", "not valid YAML"),
+        ("  target:", "  target: [", "not valid YAML"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, old, new, message):

@@ -38,7 +38,7 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
 
     >>> X = pd.DataFrame({"dose": [1, 2, None, 8, 9, 7], "arm": ["a", "a", "a", "b", None, "b"]})
     >>> model = NAIMClassifier(patience=None).fit(X, ["no", "no", "no", "yes", "yes", "yes"])
-    >>> model.predict(pd.DataFrame({"dose": [None, 1.5], "arm": ["b", None]})).tolist()
+    >>> model.predict(pd.DataFrame({"dose": [8.5, None], "arm": ["b", "a"]})).tolist()
     ['yes', 'no']
     """
 

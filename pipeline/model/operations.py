@@ -21,6 +21,7 @@ from pipeline.model.kernels import attention as attention_kernel
 from pipeline.model.kernels import feed_forward as feed_forward_kernel
 from pipeline.model.kernels import lookup as lookup_kernel
 from pipeline.model.kernels import norm as norm_kernel
+from pipeline.model.kernels.runtime import was_forked
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
 _WIDEST_FEED_FORWARD = 28  # wider tokens outgrow the registers, and BLAS does better
@@ -143,7 +144,7 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 def _use_kernel(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype is torch.float32 and _kernels_allowed.get()
+    return x.is_cpu and x.dtype is torch.float32 and _kernels_allowed.get() and not was_forked()
 
 
 def _run(kernel: Any, tensors: tuple[Tensor, ...], *constants: Any) -> Tensor:

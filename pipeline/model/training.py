@@ -121,7 +121,8 @@ class Training:
             (loss / len(rows)).backward()
             self.optimizer.step((epoch - 1) * self.batches + number, slowdown)
             if settings.max_embedding_norm:
-                network.embedding.cap_norms(settings.max_embedding_norm)
+                for each in network, self.optimizer.averaged.network:
+                    each.embedding.cap_norms(settings.max_embedding_norm)
             total += cross_entropy  # stays on the device until the epoch ends
 
         if not (total.isfinite() and self.optimizer.average.isfinite().all()):

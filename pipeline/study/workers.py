@@ -36,6 +36,8 @@ def run_locally(
             1, initializer=_start, initargs=(datasets, os.getpid()), env=_ONE_THREAD
         )
 
+    # Loky restarts a worker whose memory has grown, which is harmless.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     idle = [new_worker() for _ in range(min(len(jobs), workers or joblib.cpu_count()))]
     waiting = deque(jobs)
     running: dict[Future[Outcome], tuple[Job, loky.ProcessPoolExecutor]] = {}

@@ -119,7 +119,9 @@ def _read_parquet(file: BinaryIO, max_cells: int | None) -> Iterator[pd.DataFram
 
 def _read_workbook(file: BinaryIO, reading: Reading) -> Iterator[pd.DataFrame]:
     workbook = python_calamine.CalamineWorkbook.from_filelike(file)
-    sheet = workbook.get_sheet_by_name(_choose(workbook.sheet_names, "sheet", reading))
+    sheet = workbook.get_sheet_by_name(
+        _choose(workbook.sheet_names, "sheet", reading), load_merged_cells=False
+    )
     _check_size(sheet.height * sheet.width, MAX_CELLS)
     cells = sheet.to_python(skip_empty_area=False)
     rows = [

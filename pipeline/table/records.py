@@ -38,12 +38,12 @@ def _as_frame(records: Any) -> pd.DataFrame:
     if isinstance(records, pd.DataFrame):
         return records
     if isinstance(records, dict):
-        return pd.DataFrame(
-            {key: np.atleast_1d(value).tolist() for key, value in records.items()},
-            index=None if records else [0],
-        )
+        columns = {key: list(map(_plain, np.atleast_1d(cells))) for key, cells in records.items()}
+        return pd.DataFrame(columns or [{}])
     if not all(isinstance(record, dict) for record in records):
         raise InputError("Send each row as an object with column names, as in dataframe_records.")
-    return pd.DataFrame(
-        [{key: np.asarray(value).tolist() for key, value in record.items()} for record in records]
-    )
+    return pd.DataFrame([{key: _plain(cell) for key, cell in record.items()} for record in records])
+
+
+def _plain(cell: Any) -> Any:
+    return np.asarray(cell).tolist()  # a null may come wrapped in an array of no dimensions

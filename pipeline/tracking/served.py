@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
+from mlflow.exceptions import MlflowException
 
 
 class ServedModel(mlflow.pyfunc.PythonModel):
@@ -15,9 +16,14 @@ class ServedModel(mlflow.pyfunc.PythonModel):
 
     # MLflow would turn an annotation into a signature, and enforce it.
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
+        from pipeline.errors import InputError
         from pipeline.table.records import parse_records
 
-        return self.model.predictions(parse_records(model_input, self.model.schema))
+        try:
+            features = parse_records(model_input, self.model.schema)
+        except InputError as error:  # the server passes on the message of MLflow's errors only
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+        return self.model.predictions(features)
 
 
 mlflow.models.set_model(ServedModel())

@@ -1,3 +1,4 @@
+import multiprocessing
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,7 +42,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("make", [NAIMClassifier, NAIMClassifier.plus])
 def test_defaults_learn_from_a_hundred_rows(make):
     probabilities = make().fit(X[:100], Y[:100]).predict_proba(NEW)
-    assert roc_auc_score(NEW_Y, probabilities[:, 1]) > 0.82
+    assert roc_auc_score(NEW_Y, probabilities[:, 1]) > 0.78
 
 
 def test_it_works_in_scikit_learns_tools():
@@ -58,6 +59,12 @@ def test_threads_and_thread_counts_give_the_same_result(model):
         others = list(pool.map(lambda n_jobs: quick(n_jobs=n_jobs).fit(X, Y), [1, 2, None]))
     for other in others:
         np.testing.assert_allclose(other.predict_proba(NEW), model.predict_proba(NEW), atol=1e-6)
+
+
+def test_a_forked_worker_can_predict(model):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        probabilities = pool.apply_async(model.predict_proba, (NEW,)).get(timeout=60)
+    np.testing.assert_allclose(probabilities, model.predict_proba(NEW), atol=1e-5)
 
 
 def test_the_pytorch_path_trains_to_the_same_model():

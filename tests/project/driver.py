@@ -40,7 +40,10 @@ class Project:
 
     def run(self, command, fails=False, **variables):
         process = self.start(command, **variables)
-        output = process.communicate()[0]
+        try:
+            output = process.communicate(timeout=300)[0]
+        finally:
+            kill(process)
         assert bool(process.returncode) == fails, output
         assert "Traceback" not in output, output
         return output
@@ -107,7 +110,7 @@ class Project:
 def kill(process):
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+    process.wait()
 
 
 def free_port():

@@ -23,6 +23,8 @@ def test_a_clone_predicts_the_same_without_training(project, tmp_path):
 
 
 def test_two_experiments_at_once_share_a_new_database_and_leave_the_champion(project):
+    # DVC itself cannot run experiments apart from a path with accents.
+    project = Project(project.root.rename(project.root.with_name("study one")))
     (project / "mlflow.db").unlink()
     shutil.rmtree(project / "mlruns")
     temporary = project.start("dvc exp run --temp --name one -S models.naim_plus.max_epochs=2")

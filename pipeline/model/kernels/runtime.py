@@ -69,6 +69,7 @@ def kernel(function: Compiled, *, parallel: bool = False) -> Compiled:
 
 
 _one_at_a_time = threading.Lock()
+_pool_owner: list[int] = []
 _threads = ContextVar("threads", default=1)
 
 
@@ -87,7 +88,13 @@ def parallel_kernel(function: Compiled) -> Compiled:
 @cache
 def _pool() -> str:
     numba.get_num_threads()  # starts it
+    _pool_owner.append(os.getpid())
     return str(numba.threading_layer())
+
+
+def was_forked() -> bool:
+    """Whether this process was forked from one whose OpenMP threads had started, and lost them."""
+    return bool(_pool_owner) and _pool_owner[0] != os.getpid()
 
 
 @cache
@@ -107,7 +114,7 @@ def cores(n_jobs: int | None) -> Iterator[None]:
     import torch  # before Numba starts its threads, so that both share one OpenMP pool
 
     before = torch.get_num_threads(), numba.get_num_threads()
-    available = min(numba.config.NUMBA_NUM_THREADS, _usable_cores())
+    available = 1 if was_forked() else min(numba.config.NUMBA_NUM_THREADS, _usable_cores())
     wanted = -1 if n_jobs is None else n_jobs
     threads = max(1, min(available, wanted if wanted > 0 else available + 1 + wanted))
     torch.set_num_threads(threads)

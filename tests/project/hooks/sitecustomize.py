@@ -22,10 +22,8 @@ def watch(event, arguments):
         with Path(os.environ["NAIM_TEST_CONNECTIONS"]).open("a") as log:
             print(event, host, sys.argv, file=log)
         raise OSError(f"blocked a connection to {host}")
-    finishing = event == "os.rename" and str(arguments[0]).endswith(".partial")
-    if SIGNAL and (
-        finishing or (event == "shutil.copyfile" and "report.html" in str(arguments[0]))
-    ):
+    last_steps = {"os.rename": ".partial", "open": "reports/report.html"}
+    if SIGNAL and event in last_steps and str(arguments[0]).endswith(last_steps[event]):
         os.kill(os.getpid(), SIGNAL)
 
 
