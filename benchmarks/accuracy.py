@@ -1,6 +1,6 @@
 """The project's accuracy tables, each from one `naim study`. A run that is stopped resumes.
 
-python -m benchmarks.accuracy FOLDER [paper seismic natural diabetes ingredients]
+python -m benchmarks.accuracy FOLDER [paper seismic natural diabetes telling_gaps ingredients]
 """
 
 import contextlib
@@ -8,12 +8,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks import datasets
 from pipeline.commands.study import run_study
 from pipeline.evaluation.plots import auc_against_rate
-from pipeline.params import Params, checked
+from pipeline.params import Data, Params, Split, checked
+from pipeline.table.loading import read_dataset
 
 WORK = Path("reports/benchmarks")
 STRONGEST = ["masked_lightgbm", "masked_catboost"]
@@ -90,6 +92,24 @@ def diabetes(folder: Path) -> None:
     _with_natural_gaps(table, split={"group": "patient_nbr"}, folds=2)
 
 
+def telling_gaps(folder: Path) -> None:
+    """One column is emptied in 60% of the commonest class's rows and in 15% of the others."""
+    tables = datasets.natural(folder)
+    changed = {}
+    for name, column in ("Heart", "column_1"), ("Horse", "column_5"), ("Infarction", "AGE"):
+        data = checked(Data, tables[name])
+        dataset, cells = read_dataset(data, Split())
+        chance = np.where(dataset.labels == np.bincount(dataset.labels).argmax(), 0.6, 0.15)
+        cells.loc[np.random.default_rng(0).random(len(cells)) < chance, column] = ""
+        cells.assign(**{data.target: dataset.labels}).to_csv(
+            path := f"{name}_gaps.csv", index=False
+        )
+        changed[name] = tables[name] | {"path": path, "header": None}
+    rivals = [*STRONGEST, "catboost", "mean_logistic"]
+    results = study(changed, {"naim_plus": {}}, rivals=rivals, train_rates=[0], test_rates=[0])
+    show("AUC where a gap predicts the label", results)
+
+
 def ingredients(folder: Path) -> None:
     tables = {name: datasets.paper(folder)[name] for name in ("Adult", "Seismic", "Spambase")}
     models = {f"no_{name}": {"preset": "plus", **change} for name, change in WITHOUT.items()}
@@ -106,7 +126,10 @@ def ingredients(folder: Path) -> None:
 
 if __name__ == "__main__":
     source = Path(sys.argv[1]).resolve()
-    suites = {suite.__name__: suite for suite in (paper, seismic, natural, diabetes, ingredients)}
+    suites = {
+        suite.__name__: suite
+        for suite in (paper, seismic, natural, diabetes, telling_gaps, ingredients)
+    }
     WORK.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(WORK):
         for chosen in sys.argv[2:] or ["paper", "seismic"]:

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-_MI_LATER_OUTCOMES = "FIBR_PREDS PREDS_TAH JELUD_TAH FIBR_JELUD A_V_BLOK OTEK_LANC RAZRIV DRESSLER ZSN REC_IM P_IM_STEN"
+_MI_LATER_OUTCOMES = (
+    "FIBR_PREDS PREDS_TAH JELUD_TAH FIBR_JELUD A_V_BLOK OTEK_LANC "
+    "RAZRIV DRESSLER ZSN REC_IM P_IM_STEN"
+)
 
 
 def _joined(name: str, parts: list[Path], skip: str = "|") -> str:

@@ -15,12 +15,15 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import pyarrow as pa
+from pyarrow import csv
 from ruamel.yaml import YAML
 
 from benchmarks.common import measure, seconds, synthetic
 from pipeline import NAIMClassifier
 
-STAGES = ["code", "validate", "mask", "split", "train@naim", "train@naim_plus", "baselines", "evaluate", "publish"]
+STAGES = ["code", "validate", "mask", "split", "train@naim", "train@naim_plus"]
+STAGES += ["baselines", "evaluate", "publish"]
 ADULT = Path(__file__).parents[1] / "data/raw/adult.csv.gz"
 BIN = Path(sys.executable).parent
 
@@ -37,7 +40,7 @@ def project(folder: Path, name: str, rows: int = 0, features: int = 0) -> Path:
         data, target = (folder / f"{name}.csv", "y") if rows else (ADULT, "income")
         if rows:
             table, labels = synthetic(rows, features, 0.27)
-            table.assign(y=labels).to_parquet(data := data.with_suffix(".parquet"))
+            csv.write_csv(pa.Table.from_pandas(table.assign(y=labels)), data)
         report(f"{name}: naim init", f"naim init {name} --data {data} --target {target}", folder)
     return folder / name
 
@@ -73,7 +76,8 @@ def serving(folder: Path) -> None:
     report("naim predict, 1,000 rows", "naim predict new.csv -o out.csv", root)
     with ExitStack() as servers:
         port = _free_port()
-        serve = f"MLFLOW_DISABLE_TELEMETRY=true mlflow models serve -m models:/naim@champion --env-manager local -p {port}"
+        serve = "MLFLOW_DISABLE_TELEMETRY=true mlflow models serve -m models:/naim@champion"
+        serve += f" --env-manager local -p {port}"
         _start(servers, serve, root, port)
         for count in 1, 1000:
             body = json.dumps({"dataframe_records": rows[:count].to_dict("records")}).encode()
@@ -124,10 +128,8 @@ def stream(folder: Path) -> None:
 
 def cluster(folder: Path) -> None:
     root, port = project(folder, "cluster", 3000, 14), _free_port()
-    address, local = (
-        f"tcp://127.0.0.1:{port}",
-        "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0",
-    )
+    address = f"tcp://127.0.0.1:{port}"
+    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
     _set(
         root,
         "study",

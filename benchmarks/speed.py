@@ -94,10 +94,8 @@ def feed_forward_flops(features: int) -> float:
 
 
 def compare(features: int, peak: float) -> None:
-    stock, rates = (
-        Stock(features),
-        {missing: our_rates(features, missing) for missing in (0, 0.27, 0.75)},
-    )
+    stock = Stock(features)
+    rates = {missing: our_rates(features, missing) for missing in (0, 0.27, 0.75)}
     print(f"\n{features} features, rows a second")
     for task, name in enumerate(("training", "prediction")):
         best, batch = max(

@@ -62,10 +62,8 @@ def _predictions(
 ) -> Iterator[pd.DataFrame]:
     schema = model.schema
     absent = [find_column(name, schema.features, "--absent") for name in arguments.absent]
-    explain, label = (
-        arguments.explain or arguments.explain_class is not None,
-        _class(model, arguments.explain_class),
-    )
+    explain = arguments.explain or arguments.explain_class is not None
+    label = _class(model, arguments.explain_class)
     step = max(
         1, _MOST_NUMBERS_A_CHUNK // (len(model.classes) * (len(schema.features) if explain else 1))
     )

@@ -63,11 +63,9 @@ def drop_order(model: TrainedModel, validation: Labelled) -> list[int]:
 
 def drop_curve(model: TrainedModel, validation: Labelled, test: Labelled) -> pd.DataFrame:
     """Test AUC as features go, in an order chosen on validation rows."""
-    order, probe, names = (
-        drop_order(model, validation),
-        _Probe.of(model, test),
-        model.schema.features,
-    )
+    order = drop_order(model, validation)
+    probe = _Probe.of(model, test)
+    names = model.schema.features
     counts = np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int)).tolist()
     return pd.DataFrame(
         {

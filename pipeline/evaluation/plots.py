@@ -88,7 +88,7 @@ def auc_against_rate(scores: pd.DataFrame) -> Figure:
 
 
 def _lines(lines: Mapping[str, Any], x: str, y: str, diagonal: bool, **style: Any) -> Figure:
-    figure, (axis,) = _panels()
+    figure, (axis,) = _panels(height=4.3)
     drawn = []
     for xs, ys in lines.values():
         kept = np.unique(np.linspace(0, len(xs) - 1, 400).astype(int))
@@ -96,7 +96,9 @@ def _lines(lines: Mapping[str, Any], x: str, y: str, diagonal: bool, **style: An
     if diagonal:
         axis.plot([0, 1], [0, 1], color="#aaaaaa", linewidth=0.8, linestyle="--")
     axis.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axis.legend(drawn, map(_short, lines))
+    names = list(map(_short, lines))
+    columns = 44 // (max(map(len, names)) + 5)
+    figure.legend(drawn, names, loc="outside lower center", ncols=max(2, columns))
     return figure
 
 

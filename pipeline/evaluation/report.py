@@ -26,11 +26,9 @@ def build_report(
     **facts: Any,
 ) -> tuple[str, dict[str, str]]:
     """The page, and its plots by name. `facts` go to the template as they are."""
-    model, probabilities, scores = (
-        models[champion],
-        comparison.unmasked[champion],
-        comparison.scores(),
-    )
+    model = models[champion]
+    probabilities = comparison.unmasked[champion]
+    scores = comparison.scores()
     classes, labels = model.classes.tolist(), test.labels
     counts = np.bincount(labels, minlength=len(classes))
     if len(classes) == 2:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.model.encoding import Encoding
+from pipeline.model.encoding import Encoding, by_frequency
 from pipeline.model.hiding import hide_at_random
 from pipeline.params import CustomRival, parse_rival
 from pipeline.table.dataset import Labelled
@@ -89,74 +89,55 @@ class Rival:
         self.classes, self.seen = classes, np.unique(train.labels)
         values = self.encoding.encode(train.features)
         self.usable = np.flatnonzero(~np.isnan(values).all(0))
-        self.common = {
-            i: np.argsort(
-                -np.bincount(values[~np.isnan(values[:, i]), i].astype(int)), kind="stable"
-            )
-            for i in self.usable
-            if i in train.features.categories
-        }
-        known = np.isin(validation.labels, self.seen)
-        sets = [
-            (values, train.labels),
-            (self.encoding.encode(validation.features)[known], validation.labels[known]),
-        ]
+        self.by_frequency = {i: by_frequency(values[:, i]) for i in train.features.categories}
+        validation = validation.rows(np.flatnonzero(np.isin(validation.labels, self.seen)))
         copies = min(_COPIES, max(1, _MOST_COPIED_CELLS // values.size)) if self.masked else 1
-        if self.masked:
-            rng = np.random.default_rng(seed)
-            sets = [
-                (hide_at_random(np.tile(x, (copies, 1)), 0.5, rng), np.tile(y, copies))
-                for x, y in sets
-            ]
+        rng = np.random.default_rng(seed)
+
+        def examples(encoded: np.ndarray, labels: np.ndarray) -> tuple[Any, np.ndarray]:
+            if self.masked:
+                encoded = hide_at_random(np.tile(encoded, (copies, 1)), 0.5, rng)
+            return self._prepare(encoded), np.tile(np.searchsorted(self.seen, labels), copies)
+
         with warnings.catch_warnings(action="ignore"):  # of iterations used up, mostly
-            self.imputer = (
-                _imputer(self.impute, seed).fit(values[:, self.usable]) if self.impute else None
-            )
-            prepared = [(self._prepare(x), np.searchsorted(self.seen, y)) for x, y in sets]
-            self.model = self._fitted(prepared[0], prepared[1], copies, seed, threads)
+            if self.impute:
+                self.imputer = _imputer(self.impute, seed).fit(values[:, self.usable])
+            learned_from = examples(values, train.labels)
+            stopped_by = examples(self.encoding.encode(validation.features), validation.labels)
+            self.model = self._fitted(learned_from, stopped_by, copies, seed, threads)
         return self
 
     def probabilities(self, features: Features) -> np.ndarray:
         """One column for each class, also for a class that training lacked."""
-        result = np.zeros((len(features.values), self.classes))
-        result[:, self.seen] = self.model.predict_proba(
-            self._prepare(self.encoding.encode(features))
-        )
+        inputs = self._prepare(self.encoding.encode(features))
+        result = np.zeros((len(inputs), self.classes))
+        result[:, self.seen] = self.model.predict_proba(inputs)
         return result
 
     def _prepare(self, values: np.ndarray) -> Any:
         values = values[:, self.usable]
-        filled = self.imputer.transform(values) if self.imputer else values
+        filled = self.imputer.transform(values) if self.impute else values
         columns = []
         for place, feature in enumerate(self.usable):
-            if feature not in self.common:
-                columns.append(filled[:, place])
-                continue
-            # Categories by frequency. Any imputer fills a gap with the most frequent.
-            common, gaps = self.common[feature], np.isnan(values[:, place])
-            codes = np.argsort(common)[np.nan_to_num(values[:, place]).astype(int)].clip(
-                max=_MOST_CATEGORIES - 1
-            )
-            codes[gaps] = 0 if self.imputer else -1
-            if self.kind == "catboost":
-                columns.append(
-                    pd.Categorical.from_codes(codes + 1, pd.RangeIndex(_MOST_CATEGORIES + 1))
-                )
-            elif self.learner.takes_categories:
-                columns.append(
-                    pd.Categorical.from_codes(
-                        codes, pd.RangeIndex(min(len(common), _MOST_CATEGORIES))
-                    )
-                )
+            if feature in self.by_frequency:
+                columns += self._categorical(values[:, place], self.by_frequency[feature])
             else:
-                one_hot = (codes == np.arange(min(len(common), _MOST_ONE_HOT))[:, None]).astype(
-                    np.float32
-                )
-                one_hot[:, codes < 0] = np.nan
-                columns.extend(one_hot)
+                columns.append(filled[:, place])
         if self.learner.takes_categories:
             return pd.DataFrame({f"x{i}": column for i, column in enumerate(columns)}, copy=False)
         return np.array(columns).T
+
+    def _categorical(self, column: np.ndarray, commonest: np.ndarray) -> list[Any]:
+        """The learner's columns for one feature. Any imputer fills in the commonest category."""
+        count = min(len(commonest), _MOST_CATEGORIES)
+        codes = np.argsort(commonest)[np.nan_to_num(column).astype(int)].clip(max=count - 1)
+        codes[np.isnan(column)] = 0 if self.impute else -1
+        if self.kind == "catboost":  # it wants a gap to be a category
+            return [pd.Categorical.from_codes(codes + 1, pd.RangeIndex(count + 1))]
+        if self.learner.takes_categories:
+            return [pd.Categorical.from_codes(codes, pd.RangeIndex(count))]
+        one_hot = codes == np.arange(min(count, _MOST_ONE_HOT))[:, None]
+        return list(np.where(codes < 0, np.float32("nan"), one_hot))
 
     def _fitted(self, train: Any, validation: Any, copies: int, seed: int, threads: int) -> Any:
         module, _, name = self.learner.estimator.rpartition(".")
@@ -167,14 +148,12 @@ class Rival:
         leaf = copies * min(20, max(2, len(train[1]) // copies // 10))
         match self.kind:
             case "boosting":
-                return model.set_params(min_samples_leaf=leaf).fit(
-                    *train, X_val=validation[0], y_val=validation[1]
-                )
+                model.set_params(min_samples_leaf=leaf)
+                return model.fit(*train, X_val=validation[0], y_val=validation[1])
             case "lightgbm":
                 stop = importlib.import_module("lightgbm").early_stopping(_PATIENCE, verbose=False)
-                return model.set_params(min_child_samples=leaf).fit(
-                    *train, eval_set=[validation], callbacks=[stop]
-                )
+                model.set_params(min_child_samples=leaf)
+                return model.fit(*train, eval_set=[validation], callbacks=[stop])
             case "xgboost":
                 return model.fit(*train, eval_set=[validation], verbose=False)
             case "catboost":

@@ -63,6 +63,11 @@ class Encoding:
         return np.ascontiguousarray(encoded.T)
 
 
+def by_frequency(column: np.ndarray) -> np.ndarray:
+    """An encoded categorical column's categories, commonest first."""
+    return np.argsort(-np.bincount(column[~np.isnan(column)].astype(int)), kind="stable")
+
+
 def mid_ranks(counts: np.ndarray) -> np.ndarray:
     """For sorted distinct values with these counts, the share of cells below each one's middle."""
     return np.asarray((counts.cumsum() - counts / 2) / counts.sum())

@@ -58,10 +58,8 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
         if (X_val is None) != (y_val is None):
             raise InputError("Give both X_val and y_val, or neither.")
         frame, named = _as_frame(X, fitting=True), _has_names(X)
-        labels, weights = (
-            _as_labels(y),
-            _check_sample_weight(sample_weight, frame, ensure_non_negative=True),
-        )
+        labels = _as_labels(y)
+        weights = _check_sample_weight(sample_weight, frame, ensure_non_negative=True)
         check_consistent_length(frame, labels)
         classes, codes = np.unique(labels, return_inverse=True)
         check_classes(classes.tolist(), "y")
@@ -81,7 +79,7 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
             check_consistent_length(X_val, known)
             if len(unknown := known[~np.isin(known, classes)]):
                 raise InputError(f"y_val has the label {unknown.tolist()[0]!r}, which y lacks.")
-            features = schema.parse(_with_names(X_val, list(schema.columns), named))
+            features = schema.parse(_with_names(X_val, schema, named))
             validation = Labelled(features, np.searchsorted(classes, known))
         train = Labelled(schema.parse(frame), codes, weights)
         self.fit_parsed(schema, classes, train, validation).model_.named_columns = named
@@ -97,9 +95,8 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
     ) -> Self:
         """`fit` for rows that a schema has already read, as the pipeline's are."""
         settings = check_model_settings(self)
-        return self._adopt(
-            fit_model(settings, schema, classes, train, validation, checkpoints, self.verbose)
-        )
+        model = fit_model(settings, schema, classes, train, validation, checkpoints, self.verbose)
+        return self._adopt(model)
 
     def choose_threshold(
         self, validation: Labelled, metric: ThresholdMetric, positive: int
@@ -177,7 +174,7 @@ class NAIMClassifier(ClassifierMixin, BaseEstimator, ModelSettings):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         schema = self.model_.schema
-        return schema.parse(_with_names(X, list(schema.columns), self.model_.named_columns), absent)
+        return schema.parse(_with_names(X, schema, self.model_.named_columns), absent)
 
 
 def _has_names(X: Any) -> bool:
@@ -196,11 +193,12 @@ def _as_frame(X: Any, fitting: bool = False) -> pd.DataFrame:
     return pd.DataFrame(array, copy=False)
 
 
-def _with_names(X: Any, names: list[str], by_name: bool) -> pd.DataFrame:
+def _with_names(X: Any, schema: Schema, by_name: bool) -> pd.DataFrame:
     """Columns are matched by name if both tables have names, or else by position."""
     frame = _as_frame(X)
     if by_name and _has_names(frame):
         return frame
+    names = schema.features if frame.shape[1] == len(schema.features) else list(schema.columns)
     if frame.shape[1] != len(names):
         raise InputError(
             f"X has {frame.shape[1]} features, but NAIMClassifier is expecting "

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
+from pipeline.model.encoding import by_frequency
 from pipeline.model.network import NAIM, Linear
 from pipeline.model.operations import to_device
 
@@ -12,9 +13,13 @@ _SAMPLE = 20_000
 
 
 class Objective(nn.Module):
-    def __init__(self, network: NAIM, reconstruction: "Reconstruction | None") -> None:
+    def __init__(self, network: NAIM, values: np.ndarray, reconstruction: float, seed: int) -> None:
         super().__init__()
-        self.network, self.reconstruction = network, reconstruction
+        self.network = network
+        self.reconstruction = None
+        if reconstruction:
+            generator = torch.Generator().manual_seed(seed)
+            self.reconstruction = Reconstruction(network, values, reconstruction, generator)
 
     def forward(
         self, shown: np.ndarray, whole: np.ndarray, targets: np.ndarray, noise: Generator
@@ -45,21 +50,14 @@ class Reconstruction(nn.Module):
         features: list[int] = []
         categories: list[float] = []  # NaN stands for the number itself
         for feature, count in enumerate(network.size.categories):
-            column = values[~np.isnan(values[:, feature]), feature]
-            if len(column) == 0:
+            if np.isnan(values[:, feature]).all():
                 continue
-            common = (
-                [np.nan]
-                if count is None
-                else np.argsort(-np.bincount(column.astype(int)), kind="stable").tolist()
-            )
+            common = [np.nan] if count is None else by_frequency(values[:, feature]).tolist()
             common = common[: min(max(1, len(common) - 1), _CATEGORIES_TO_GUESS)]
             features += [feature] * len(common)
             categories += common
-        self.features, self.categories = (
-            np.array(features, int),
-            np.array(categories, np.float32)[:, None],
-        )
+        self.features = np.array(features, int)
+        self.categories = np.array(categories, np.float32)[:, None]
         self.weight = weight / values.shape[1]
 
         sample = np.ma.masked_invalid(self._raw_targets(values[:: 1 + len(values) // _SAMPLE]))

@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.model.checkpoints import Checkpoints, Progress
 from pipeline.model.hiding import hide_at_random
 from pipeline.model.network import NAIM
-from pipeline.model.objective import Objective, Reconstruction
+from pipeline.model.objective import Objective
 from pipeline.model.optimizer import Optimizer
 from pipeline.model.scoring import log_loss, roc_auc
 from pipeline.progress import ProgressBar
@@ -19,7 +19,7 @@ from pipeline.settings import ModelSettings
 
 _MOST_VALIDATION_ROWS = 5000
 _STANDARD_ERRORS = 3
-_TEACHER_UPDATES = 6  # the first sixth of training has none
+_PHASES = 6
 
 
 class Examples(NamedTuple):
@@ -40,26 +40,18 @@ class Training:
         seed: int,
     ) -> None:
         self.settings, self.train, self.seed = settings, train, seed
-        self.epochs, self.batches = (
-            int(settings.max_epochs),
-            math.ceil(len(train.labels) / int(settings.batch_size)),
-        )
+        self.epochs = int(settings.max_epochs)
+        self.batches = math.ceil(len(train.labels) / int(settings.batch_size))
         self.validation = validation and self._whole_and_masked(validation)
         self.whole_rows = min(len(validation.labels), _MOST_VALIDATION_ROWS) if validation else 0
         self.device = network.head.weight.device
-        generator = torch.Generator().manual_seed(seed + 1)
-        second = (
-            Reconstruction(network, train.values, settings.reconstruction, generator)
-            if settings.reconstruction
-            else None
-        )
-        self.objective = Objective(network, second).to(self.device)
+        self.objective = Objective(network, train.values, settings.reconstruction, seed + 1)
+        self.objective.to(self.device)
         self.optimizer = Optimizer(self.objective, settings, self.epochs * self.batches)
         self.best_weights = self.optimizer.average.clone()
         # What the model says about each whole training row, which masked views learn from.
-        self.teacher = torch.zeros(
-            len(train.labels) if settings.distillation else 0, network.size.classes
-        )
+        taught_rows = len(train.labels) if settings.distillation else 0
+        self.teacher = torch.zeros(taught_rows, network.size.classes)
 
     def run(
         self, checkpoints: Checkpoints | None, verbose: bool
@@ -76,12 +68,10 @@ class Training:
             print(f"Resuming after epoch {done}.", flush=True)
         bar = ProgressBar("training", self.epochs, "epoch", done) if verbose else None
         for epoch in range(done + 1, self.epochs + 1):
-            record = {"epoch": epoch, "train_loss": self._train_epoch(epoch, progress.slowdown)}
-            progress.history.append(record := record | self._validate())
+            scores = {"train_loss": self._train_epoch(epoch, progress.slowdown)} | self._validate()
+            progress.history.append(record := {"epoch": epoch, **scores})
             if bar:
-                bar.advance(
-                    ", ".join(f"{key} {value:.4f}" for key, value in list(record.items())[1:])
-                )
+                bar.advance(", ".join(f"{key} {value:.4f}" for key, value in scores.items()))
             if self._should_stop(progress, record):
                 break
             if checkpoints:
@@ -93,29 +83,19 @@ class Training:
         return copy.deepcopy(self.optimizer.averaged.network), progress.history
 
     def _train_epoch(self, epoch: int, slowdown: float) -> float:
-        settings, network, (values, labels, weights) = (
-            self.settings,
-            self.objective.network,
-            self.train,
-        )
+        settings = self.settings
+        network = self.objective.network
+        values, labels, weights = self.train
         rng = np.random.default_rng([self.seed, epoch])
         noise = torch.Generator(self.device).manual_seed(int(rng.integers(2**62)))
-        phase, last_phase = (
-            _TEACHER_UPDATES * max(0, e - 1) // self.epochs for e in (epoch, epoch - 1)
-        )
-        if settings.distillation and phase > last_phase:
-            self.teacher[:] = torch.from_numpy(
-                self.optimizer.averaged.network.probabilities(values)
-            )
-
+        teacher = self._teacher_for(epoch)
         total = torch.zeros((), device=self.device)
         one_hot = np.eye(network.size.classes, dtype=np.float32)
-        for number, rows in enumerate(
-            np.array_split(rng.permutation(len(labels)), self.batches), 1
-        ):
+        batches = np.array_split(rng.permutation(len(labels)), self.batches)
+        for number, rows in enumerate(batches, 1):
             whole, targets = values[rows], one_hot[labels[rows]]
-            if settings.distillation and phase:
-                targets += settings.distillation * (self.teacher.numpy()[rows] - targets)
+            if teacher is not None:
+                targets += settings.distillation * (teacher[rows] - targets)
             shown = hide_at_random(whole, settings.mask_probability, rng)
             loss, cross_entropy = self.objective(shown, whole, targets * weights[rows, None], noise)
             (loss / len(rows)).backward()
@@ -131,6 +111,17 @@ class Training:
                 f"Lower learning_rate (now {settings.learning_rate:g}), l1, l2 or extreme weights."
             )
         return total.item() / len(labels) / network.size.members
+
+    def _teacher_for(self, epoch: int) -> np.ndarray | None:
+        """Training has phases. The first has no teacher; each later one starts by renewing it."""
+        phase, before = (_PHASES * max(0, e - 1) // self.epochs for e in (epoch, epoch - 1))
+        if not self.settings.distillation or phase == 0:
+            return None
+        if phase > before:
+            self.teacher.numpy()[:] = self.optimizer.averaged.network.probabilities(
+                self.train.values
+            )
+        return self.teacher.numpy()
 
     def _whole_and_masked(self, validation: Examples) -> Examples:
         """The rows as they are and as training masks them. Few rows are masked several ways."""

@@ -83,10 +83,8 @@ def learners_of(params: Params) -> dict[str, ModelSettings | Rival]:
 
 def plan(params: Params, datasets: Mapping[str, Dataset], folder: Path) -> Iterator[Job]:
     study, learners = params.study, learners_of(params)
-    test_rates, reader = (
-        study.test_rates or params.mask.test_rates,
-        code_hash("pipeline.table.loading"),
-    )
+    test_rates = study.test_rates or params.mask.test_rates
+    reader = code_hash("pipeline.table.loading")
     for name, data in tables_of(params).items():
         dataset = datasets[name]
         identity = digest(dataset.md5, data.model_dump(exclude={"path"}), reader)

@@ -77,9 +77,10 @@ def markers(column: Column) -> frozenset[str]:
 def to_categories(cells: pd.Series, column: Column) -> Categories:
     values = cells.array
     try:
-        codes, distinct = (
-            (np.arange(1) - values.isna(), values) if len(values) == 1 else values.factorize()
-        )
+        if len(values) == 1:  # one request: factorizing would cost more than the network
+            codes, distinct = np.where(values.isna(), -1, 0), values
+        else:
+            codes, distinct = values.factorize()
         found = [category_key(cell) for cell in distinct.tolist()]
     except TypeError:
         raise BadCells(cells, "holds lists or objects", "Give each cell one value.") from None

@@ -20,7 +20,7 @@ from pipeline.table.schema import FEATURE_TYPES, Schema, locate
 
 MAX_FEATURES = 2000
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|nbr|mrn|key)$|^id[\W_])|[a-z]I[Dd]$")
-_INDEX_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__|index", re.I)
+_INDEX_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|column_1", re.I)
 _WITH_UNIT = r"[<>~$€£]? ?[-+]?\d[\d.,]* ?(%|[$€£]|[a-zµ°/]{1,6})?"
 _MANY = 20  # fewer distinct values than this say nothing about being unique
 
@@ -91,44 +91,37 @@ def _check_still_text(cells: pd.Series, column: Column) -> None:
 
 
 def _infer(cells: pd.Series, column: Column, is_first: bool) -> Finding:
-    name = str(cells.name)
     if cells.dtype.kind == "M":
         return "date", ""
     if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
-        return _infer_text(cells, *distinct_text(cells, column), stated=True)
-    numbers = plain_numbers(cells)
-    is_code = cells.dtype.kind == "O" and cells.astype("str").str.match(r"\s*0\d+\s*$").any()
-    if numbers is None or is_code:
-        return _infer_text(
-            cells, *distinct_text(cells, column), stated=is_code and numbers is not None
-        )
+        return _infer_text(cells, column, stated=True)
+    if (numbers := plain_numbers(cells)) is None:
+        return _infer_text(cells, column, stated=False)
+    if cells.dtype.kind == "O" and cells.astype("str").str.match(r"\s*0\d+\s*$").any():
+        return _infer_text(cells, column, stated=True)
+    return _infer_numbers(str(cells.name), numbers[np.isfinite(numbers)], is_first)
 
-    numbers = numbers[np.isfinite(numbers)]
+
+def _infer_numbers(name: str, numbers: np.ndarray, is_first: bool) -> Finding:
     if len(numbers) < 2 or (numbers % 1).any():
         return "numeric", ""
-    if _ID_NAME.search(name) or _INDEX_NAME.fullmatch(name):
+    if _ID_NAME.search(name):
         distinct = len(np.unique(numbers))
-        if distinct == len(numbers) or (
-            _ID_NAME.search(name) and _is_mostly_unique(distinct, len(numbers), 20)
-        ):
-            return "id", "an identifier"
-        return ("categorical" if _ID_NAME.search(name) else "numeric"), ""
-    counts_rows = (
-        is_first
-        and len(numbers) >= _MANY
-        and numbers[0] in (0, 1)
-        and (np.diff(numbers) == 1).all()
-    )
-    unnamed = name == "column_1" and len(np.unique(numbers)) == len(cells)
-    return ("id", "a row number") if counts_rows or unnamed else ("numeric", "")
+        is_id = distinct == len(numbers) or _is_mostly_unique(distinct, len(numbers), 20)
+        return ("id", "an identifier") if is_id else ("categorical", "")
+    if _INDEX_NAME.fullmatch(name) and len(np.unique(numbers)) == len(numbers):
+        return "id", "a row number"
+    counts_up = len(numbers) >= _MANY and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    return ("id", "a row number") if is_first and counts_up else ("numeric", "")
 
 
 def _is_mostly_unique(distinct: int, cells: int, cells_per_value: int = 2) -> bool:
     return distinct >= _MANY and distinct * cells_per_value > cells
 
 
-def _infer_text(cells: pd.Series, codes: np.ndarray, text: pd.Series, stated: bool) -> Finding:
+def _infer_text(cells: pd.Series, column: Column, stated: bool) -> Finding:
     """`stated`: the dtype or leading zeros already say that these are no quantities."""
+    codes, text = distinct_text(cells, column)
     counts = np.bincount(codes[codes >= 0], minlength=len(text))
 
     def most(matches: np.ndarray | pd.Series) -> bool:

@@ -18,10 +18,8 @@ def sample(classes, rows=400):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_scores_match_scikit_learn(classes):
     labels, probabilities = sample(classes)
-    predicted, scores = (
-        probabilities.argmax(1),
-        probabilities[:, 1] if classes == 2 else probabilities,
-    )
+    predicted = probabilities.argmax(1)
+    scores = probabilities[:, 1] if classes == 2 else probabilities
     average = {"average": "binary" if classes == 2 else "macro", "zero_division": 0}
     assert score(labels, probabilities, None) == pytest.approx(
         {

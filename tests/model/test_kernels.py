@@ -100,20 +100,16 @@ def test_norm(size, members, cells, seed):
 @given(SIZES, MEMBERS, st.integers(1, 99), st.integers(1, 8), SEEDS)
 def test_lookup(size, members, sums, terms, seed):
     rng = np.random.default_rng(seed)
-    rows, weights = (
-        rng.integers(11, size=(sums, terms), dtype=np.int32),
-        rng.random((sums, terms), np.float32),
-    )
+    rows = rng.integers(11, size=(sums, terms), dtype=np.int32)
+    weights = rng.random((sums, terms), np.float32)
     assert_matches(operations.lookup, [(members, 11, size[0])], seed, rows, weights)
 
 
 def test_adam():
     state = torch.rand(5, 1001, generator=torch.Generator().manual_seed(0))
     state[:3] -= 0.5
-    exact, rates = (
-        state.double(),
-        operations.AdamRates(0.01, 0.02, 0.1, 0.01, 0.99, 0.003, 1e-8, 0.05),
-    )
+    exact = state.double()
+    rates = operations.AdamRates(0.01, 0.02, 0.1, 0.01, 0.99, 0.003, 1e-8, 0.05)
     operations.adam_step(state, rates)
     operations.adam_step(exact, rates)
     torch.testing.assert_close(state, exact.float())

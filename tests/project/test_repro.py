@@ -29,10 +29,8 @@ def test_init_lists_what_it_found_and_overwrites_nothing(trained):
 
 
 def test_every_model_is_scored_in_every_scenario(trained):
-    metrics, scores = (
-        trained.json("reports/metrics.json"),
-        pd.read_csv(trained / "reports/scores.csv"),
-    )
+    metrics = trained.json("reports/metrics.json")
+    scores = pd.read_csv(trained / "reports/scores.csv")
     assert list(metrics) == MODELS
     assert all(
         row["roc_auc_low"] < row["roc_auc"] < row["roc_auc_high"] for row in metrics.values()

@@ -219,10 +219,8 @@ def _attend_backward(
         for i in range(depth):
             dmixed = load(grad, (_MIXED, i, h), head) * load(work, (_SHARE, i, h), head.row)
             average = total(dmixed * load(work, (_MIXED, i, h), head))
-            query, highest = (
-                load(work, (_QUERY, i, h), head),
-                load(work, (_HIGHEST, i, h), head.row),
-            )
+            query = load(work, (_QUERY, i, h), head)
+            highest = load(work, (_HIGHEST, i, h), head.row)
             scaled, dquery = _in_base_two(query, head), zeros(head)
             for j in range(depth):
                 key = load(work, (_KEY, j, h), head)

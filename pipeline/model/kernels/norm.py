@@ -88,11 +88,9 @@ def _forward(x: Array, affine: Array, y: Array, token: Block) -> None:
 def _backward(dy: Array, x: Array, affine: Array, dx: Array, daffine: Array, token: Block) -> None:
     slots = consecutive(0, x.shape[1], LANES)
     for m in prange(len(x)):
-        tokens, gradient, sums = (
-            scratch(_RUN, token),
-            scratch(_RUN, token),
-            cleared(scratch(2, token), token),
-        )
+        tokens = scratch(_RUN, token)
+        gradient = scratch(_RUN, token)
+        sums = cleared(scratch(2, token), token)
         for first in range(0, len(slots), _RUN):
             run = slots[first : first + _RUN]
             to_lanes(x[m], run, tokens, token)

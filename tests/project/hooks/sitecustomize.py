@@ -5,6 +5,7 @@ the process that signal as it is about to finish its first output.
 """
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def watch(event, arguments):
         raise OSError(f"blocked a connection to {host}")
     last_steps = {"os.rename": ".partial", "open": "reports/report.html"}
     if SIGNAL and event in last_steps and str(arguments[0]).endswith(last_steps[event]):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         os.kill(os.getpid(), SIGNAL)
 
 
