@@ -1,6 +1,9 @@
 """The project's accuracy tables, each from one `naim study`. A run that is stopped resumes.
 
-python -m benchmarks.accuracy FOLDER [paper seismic natural diabetes telling_gaps ingredients]
+python -m benchmarks.accuracy FOLDER [SUITE ...]
+
+With the paper's tables: paper, seismic, fit_time, ingredients.
+With the tables that have natural gaps: natural, diabetes, telling_gaps.
 """
 
 import contextlib
@@ -8,14 +11,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
 from benchmarks import datasets
+from benchmarks.common import seconds
+from pipeline import NAIMClassifier
 from pipeline.commands.study import run_study
 from pipeline.evaluation.plots import auc_against_rate
+from pipeline.evaluation.rivals import Rival
 from pipeline.params import Data, Params, Split, checked
 from pipeline.table.loading import read_dataset
+from pipeline.table.splits import Rows, fold_rows
 
 WORK = Path("reports/benchmarks")
 STRONGEST = ["masked_lightgbm", "masked_catboost"]
@@ -110,6 +118,17 @@ def telling_gaps(folder: Path) -> None:
     show("AUC where a gap predicts the label", results)
 
 
+def fit_time(folder: Path) -> None:
+    """One fold of Adult, each learner on all cores."""
+    dataset, _ = read_dataset(checked(Data, datasets.paper(folder)["Adult"]), Split())
+    rows = Rows.of(fold_rows(dataset.labels, dataset.split_key, Split(), 5, 0))
+    train, validation = dataset.labelled(rows.train), dataset.labelled(rows.validation)
+    plus, rival = NAIMClassifier.plus(), Rival.named("masked_lightgbm")
+    ours = seconds(lambda: plus.fit_parsed(dataset.schema, np.arange(2), train, validation), 1)
+    theirs = seconds(lambda: rival.fit(train, validation, 2, 0, joblib.cpu_count()), 1)
+    print(f"naim_plus {ours:.1f} s, masked LightGBM {theirs:.1f} s: {ours / theirs:.1f}x")
+
+
 def ingredients(folder: Path) -> None:
     tables = {name: datasets.paper(folder)[name] for name in ("Adult", "Seismic", "Spambase")}
     models = {f"no_{name}": {"preset": "plus", **change} for name, change in WITHOUT.items()}
@@ -128,7 +147,7 @@ if __name__ == "__main__":
     source = Path(sys.argv[1]).resolve()
     suites = {
         suite.__name__: suite
-        for suite in (paper, seismic, natural, diabetes, telling_gaps, ingredients)
+        for suite in (paper, seismic, natural, diabetes, telling_gaps, fit_time, ingredients)
     }
     WORK.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(WORK):

@@ -31,7 +31,7 @@ def synthetic(rows: int, features: int, missing: float) -> tuple[pd.DataFrame, n
     table = pd.DataFrame(values).add_prefix("x")
     for name in table.columns[3::4]:
         table[name] = pd.cut(table[name], [-9, -1, 0, 1, 9], labels=list("abcd")).astype("str")
-    return table, labels
+    return table.copy(), labels  # the copy joins the pieces
 
 
 def measure(command: str, folder: Path) -> tuple[float, float]:

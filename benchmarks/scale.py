@@ -91,15 +91,19 @@ def serving(folder: Path) -> None:
 def million(folder: Path) -> None:
     for rows in 100_000, 1_000_000:
         script = (
-            "from benchmarks.common import *; from pipeline import NAIMClassifier; "
-            f"NAIMClassifier(max_epochs=1, patience=None).fit(*synthetic({rows}, 14, 0.27))"
+            "import time; from benchmarks.common import *; from pipeline import NAIMClassifier; "
+            f"X, y = synthetic({rows}, 14, 0.27); model = NAIMClassifier(max_epochs=1); "
+            "model.fit(X[:99], y[:99]); start = time.time(); model.fit(X, y); "
+            "print(round(time.time() - start, 1))"
         )
-        report(
-            f"one epoch, {rows:,} x 14, with imports",
-            f"cd {ADULT.parents[2]}; python -c '{script}'",
-            folder,
+        _, memory = measure(f"cd {ADULT.parents[2]}; python -c '{script}' > {folder}/took", folder)
+        print(
+            f"one epoch, {rows:,} x 14: {(folder / 'took').read_text().strip()} s, {memory:.2f} GB"
         )
-    each_stage(project(folder, "million", 1_000_000, 50))
+    root = project(folder, "million", 1_000_000, 50)
+    _set(root, "models", {name: {"max_epochs": 1} for name in ("naim", "naim_plus")})
+    _set(root, "mask", {"test_rates": [0, 0.75]})
+    each_stage(root)
 
 
 def wide(folder: Path) -> None:

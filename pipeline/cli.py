@@ -9,10 +9,12 @@ from typing import Any
 
 from pipeline import __version__
 from pipeline.errors import plain_errors
+from pipeline.startup import collect_garbage_rarely
 
 
 def main(argv: list[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
+    collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

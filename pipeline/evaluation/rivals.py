@@ -88,7 +88,7 @@ class Rival:
         self.encoding = Encoding.learn(train.features, "quantile")
         self.classes, self.seen = classes, np.unique(train.labels)
         values = self.encoding.encode(train.features)
-        self.usable = np.flatnonzero(~np.isnan(values).all(0))
+        self.usable = np.flatnonzero(~np.isnan(values).all(0)).tolist()
         self.by_frequency = {i: by_frequency(values[:, i]) for i in train.features.categories}
         validation = validation.rows(np.flatnonzero(np.isin(validation.labels, self.seen)))
         copies = min(_COPIES, max(1, _MOST_COPIED_CELLS // values.size)) if self.masked else 1
