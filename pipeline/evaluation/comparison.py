@@ -1,5 +1,6 @@
 """Scoring every model on the same test cells, and choosing the champion on validation rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,12 +24,12 @@ def choose_champion(
     merits = {}
     for name, model in models.items():
         values = model.encoding.encode(validation.features)
-        views = values, hide_at_random(values, 1, np.random.default_rng(seed))
-        both = [model.encoded_probabilities(view) for view in views]
-        merits[name] = (
-            float(np.mean([roc_auc(validation.labels, p) for p in both])),
-            -sum(log_loss(validation.labels, p) for p in both),
-        )
+        copies = min(8, math.ceil(4000 / len(values)))  # few rows are masked several ways
+        masked = hide_at_random(np.tile(values, (copies, 1)), 1, np.random.default_rng(seed))
+        views = (validation.labels, values), (np.tile(validation.labels, copies), masked)
+        both = [(labels, model.encoded_probabilities(view)) for labels, view in views]
+        auc = float(np.mean([roc_auc(*each) for each in both]))
+        merits[name] = auc, -sum(log_loss(*each) for each in both)
     return max(merits, key=merits.__getitem__), {name: merit[0] for name, merit in merits.items()}
 
 

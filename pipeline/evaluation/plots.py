@@ -98,7 +98,7 @@ def _lines(lines: Mapping[str, Any], x: str, y: str, diagonal: bool, **style: An
     axis.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     names = list(map(_short, lines))
     columns = 44 // (max(map(len, names)) + 5)
-    figure.legend(drawn, names, loc="outside lower center", ncols=max(2, columns))
+    figure.legend(drawn, names, loc="outside lower center", ncols=min(4, max(2, columns)))
     return figure
 
 

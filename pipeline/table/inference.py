@@ -50,7 +50,7 @@ def infer_schema(
     for name in names:
         column = given.get(name, Column()).model_copy()
         column.missing = [*defaults.missing, *column.missing]
-        reason = "as data.columns says"
+        reason = "an identifier" if column.type == "id" else "set to ignore"
         if column.type is None:
             column.type, reason = _infer(
                 frame[name], column, find_ids and name == names[0] and len(names) > 1

@@ -67,7 +67,7 @@ def package(folder: Path, destination: Path) -> None:
         f"{name}=={version.partition('+')[0]}"
         for name, version in versions(*_NEEDED_TO_SERVE).items()
     ]
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(record=True):  # its advice to add type hints ignores filters
         mlflow.pyfunc.save_model(
             str(destination),
             python_model=str(Path(__file__).with_name("served.py")),

@@ -22,26 +22,27 @@ def test_a_clone_predicts_the_same_without_training(project, tmp_path):
     assert clone.champion_version() == 1
 
 
-def test_two_experiments_at_once_share_a_new_database_and_leave_the_champion(project):
+def test_experiments_are_tracked_and_leave_the_champion(project):
     # DVC itself cannot run experiments apart from a path with accents.
     project = Project(project.root.rename(project.root.with_name("study one")))
+    project.run("dvc exp run --temp --name one -S models.naim_plus.max_epochs=2")
+    project.run("dvc exp run --queue --name two -S models.naim_plus.max_epochs=3")
+    project.run("dvc exp run --run-all")
+    parents = [run for run in project.runs() if "mlflow.parentRunId" not in run][1:]
+    epochs = {run["name"]: run["models.naim_plus.max_epochs"] for run in parents}
+    assert epochs == {"one": "2", "two": "3"} and all(run["roc_auc"] > 0.5 for run in parents)
+    assert project.champion_version() == 1 < len(project.query("select * from model_versions"))
+    assert len(list((project / "mlruns").rglob("report.html"))) == 3
+
+
+def test_runs_that_start_at_once_share_a_new_database_and_one_version(project):
     (project / "mlflow.db").unlink()
     shutil.rmtree(project / "mlruns")
-    temporary = project.start("dvc exp run --temp --name one -S models.naim_plus.max_epochs=2")
-    project.run(
-        "sleep 2; dvc exp run --queue --name two -S models.naim_plus.max_epochs=3; "
-        "dvc exp run --run-all"
-    )
-    output = temporary.communicate()[0]
-    assert temporary.returncode == 0, output
-    parents = {run["name"]: run for run in project.runs() if "mlflow.parentRunId" not in run}
-    assert {name: run["models.naim_plus.max_epochs"] for name, run in parents.items()} == {
-        "one": "2",
-        "two": "3",
-    }
-    assert all(run["roc_auc"] > 0.5 for run in parents.values())
-    assert project.query("select * from registered_model_aliases") == []
-    assert len(list((project / "mlruns").rglob("report.html"))) == 2
+    runs = [project.start("python -m stages.publish", DVC_EXP_NAME=name) for name in "abc"]
+    outputs = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0, 0], outputs
+    assert [run["status"] for run in project.runs()] == ["FINISHED"] * 27
+    assert len(project.query("select * from model_versions")) == 1
 
 
 def test_a_tracking_server_gets_the_runs_and_the_model(project):
