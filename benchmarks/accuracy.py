@@ -27,6 +27,7 @@ from pipeline.table.splits import Rows, fold_rows
 
 WORK = Path("reports/benchmarks")
 STRONGEST = ["masked_lightgbm", "masked_catboost"]
+PLAIN = ["catboost", "mean_logistic"]
 TREES = ["boosting", "lightgbm", "xgboost", "catboost", "forest", "tree"]
 OTHERS = ["adaboost", "svm", "mlp", "logistic"]
 EVERY_RIVAL = [
@@ -78,8 +79,7 @@ def seismic(folder: Path) -> None:
     show("AUC over all test rates, by training rate", results, "train_rate")
 
 
-def _with_natural_gaps(tables: dict[str, Any], **settings: Any) -> None:
-    rivals = [*STRONGEST, "catboost", "mean_logistic"]
+def _with_natural_gaps(tables: dict[str, Any], rivals: list[str], **settings: Any) -> None:
     grid = {"mechanisms": ["mar", "mnar"], "train_rates": [0], "test_rates": [0, 0.5]}
     results = study(tables, {"naim_plus": {}}, rivals=rivals, **grid, **settings)
     show("AUC with nothing hidden", results.query("test_rate == 0"))
@@ -91,13 +91,13 @@ def _with_natural_gaps(tables: dict[str, Any], **settings: Any) -> None:
 def natural(folder: Path) -> None:
     tables = datasets.natural(folder)
     del tables["Diabetes"]
-    _with_natural_gaps(tables)
+    _with_natural_gaps(tables, STRONGEST + PLAIN)
 
 
 def diabetes(folder: Path) -> None:
-    """Apart, as its patients repeat and must be split by group."""
+    """Apart, as its patients must be split by group. Masked CatBoost is too slow here."""
     table = {"Diabetes": datasets.natural(folder)["Diabetes"]}
-    _with_natural_gaps(table, split={"group": "patient_nbr"}, folds=2)
+    _with_natural_gaps(table, ["masked_lightgbm", *PLAIN], split={"group": "patient_nbr"}, folds=2)
 
 
 def telling_gaps(folder: Path) -> None:
@@ -113,7 +113,7 @@ def telling_gaps(folder: Path) -> None:
             path := f"{name}_gaps.csv", index=False
         )
         changed[name] = tables[name] | {"path": path, "header": None}
-    rivals = [*STRONGEST, "catboost", "mean_logistic"]
+    rivals = STRONGEST + PLAIN
     results = study(changed, {"naim_plus": {}}, rivals=rivals, train_rates=[0], test_rates=[0])
     show("AUC where a gap predicts the label", results)
 
