@@ -1,4 +1,4 @@
-# The stage graph. `make dvc.yaml` writes it from pipeline/templates/dvc.yaml.
+# The stage graph. `make dvc.yaml` writes it from pipeline/templates/dvc.yaml.jinja.
 stages:
   validate:
     desc: Read the raw table, type it and check it.

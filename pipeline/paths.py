@@ -1,4 +1,4 @@
-"""Where a project keeps things, relative to its root. templates/dvc.yaml names the same paths."""
+"""Where a project keeps things, relative to its root. dvc.yaml names the same paths."""
 
 from pathlib import Path
 

@@ -22,13 +22,13 @@ def dvc_yaml(in_checkout: bool) -> str:
         else [(paths.CODE_HASHES / stage).as_posix()]
         for stage in STAGES
     }
-    return _render("dvc.yaml", in_checkout=in_checkout, code_of=code_of)
+    return _render("dvc.yaml.jinja", in_checkout=in_checkout, code_of=code_of)
 
 
 def params_yaml(data: Data, split: Split, columns: Mapping[str, tuple[Any, str]]) -> str:
     """`columns` gives each column's setting and a comment."""
     models = {"naim": ("naim", ModelSettings()), "naim_plus": ("plus", ModelSettings(**PLUS))}
-    return _render("params.yaml", data=data, split=split, columns=columns, models=models)
+    return _render("params.yaml.jinja", data=data, split=split, columns=columns, models=models)
 
 
 def _render(template: str, **facts: Any) -> str:

@@ -1,8 +1,12 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from pipeline.evaluation.metrics import METRICS
 from pipeline.files import md5
+from tests.project.driver import Project
 from tests.samples import patients
 
 MODELS = ["naim", "naim_plus", "boosting", "masked_boosting", "mean_logistic"]
@@ -130,3 +134,20 @@ def test_a_vanished_column_and_a_misspelt_setting_stop_the_run(project):
     assert "'ward' is listed in data.columns" in project.run("dvc repro", fails=True)
     project.set({"models.naim.max_epoch": 3})
     assert "models.naim.max_epoch: no such setting" in project.run("dvc repro", fails=True)
+
+
+def test_the_checkout_is_a_project_and_a_plot_retrains_nothing(tmp_path):
+    leave = shutil.ignore_patterns(
+        ".venv", ".git", ".naim", "cache", "tmp", "mlruns", "mlflow.db", "dvc.lock"
+    )
+    checkout = Project(
+        shutil.copytree(Path(__file__).parents[2], tmp_path / "checkout", ignore=leave)
+    )
+    patients(60).to_csv(checkout / "data/raw/patients.csv", index=False)
+    checkout.set({"data.path": "data/raw/patients.csv", "data.target": "outcome"})
+    checkout.set({"models": {"naim": {"max_epochs": 1}}, "baselines.models": []})
+    checkout.run("git init -q")
+    assert checkout.repro() == set(STAGES) - {"train@naim_plus"}
+    with (checkout / "pipeline/evaluation/plots.py").open("a") as plots:
+        plots.write("# edited\n")
+    assert checkout.repro() - {"publish"} == {"evaluate"}
