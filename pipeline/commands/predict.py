@@ -89,7 +89,7 @@ def _predictions(
                         )
                     )
                 ids = chunk[list(dict.fromkeys(carried))].iloc[rows].reset_index(drop=True)
-                yield ids.join(table, lsuffix="_input")
+                yield ids.rename(columns={name: f"{name}_input" for name in table}).join(table)
 
 
 def _class(model: TrainedModel, label: str | None) -> int | None:

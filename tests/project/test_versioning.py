@@ -32,7 +32,7 @@ def test_experiments_are_tracked_and_leave_the_champion(project):
     epochs = {run["name"]: run["models.naim_plus.max_epochs"] for run in parents}
     assert epochs == {"one": "2", "two": "3"} and all(run["roc_auc"] > 0.5 for run in parents)
     assert project.champion_version() == 1 < len(project.query("select * from model_versions"))
-    assert len(list((project / "mlruns").rglob("report.html"))) == 3
+    assert len(list((project / "mlruns").rglob("artifacts/report.html"))) == 3
 
 
 def test_runs_that_start_at_once_share_a_new_database_and_one_version(project):
