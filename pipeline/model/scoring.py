@@ -17,11 +17,9 @@ class Curve(NamedTuple):
     false_positives: np.ndarray
 
     @classmethod
-    def of(
-        cls, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | float = 1.0
-    ) -> "Curve":
+    def of(cls, positive: np.ndarray, scores: np.ndarray) -> "Curve":
         distinct, ranks = np.unique(-scores, return_inverse=True)
-        return cls.of_ranks(positive, -distinct, ranks, weights)
+        return cls.of_ranks(positive, -distinct, ranks, 1.0)
 
     @classmethod
     def of_ranks(
@@ -61,8 +59,11 @@ def roc_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
 def log_loss(
     labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
-    truth = probabilities[np.arange(len(labels)), labels]
-    return float(-np.average(np.log(truth.clip(1e-15)), weights=weights))
+    return float(np.average(row_losses(labels, probabilities), weights=weights))
+
+
+def row_losses(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return -np.log(probabilities[np.arange(len(labels)), labels].clip(1e-15))
 
 
 def choose_threshold(

@@ -13,7 +13,7 @@ from pipeline.model.hiding import hide_at_random
 from pipeline.model.network import NAIM
 from pipeline.model.objective import Objective
 from pipeline.model.optimizer import Optimizer
-from pipeline.model.scoring import log_loss, roc_auc
+from pipeline.model.scoring import log_loss, roc_auc, row_losses
 from pipeline.progress import ProgressBar
 from pipeline.settings import ModelSettings
 
@@ -154,12 +154,8 @@ class Training:
 
         def losses() -> np.ndarray:
             probabilities = self.optimizer.averaged.network.probabilities(validation.values)
-            truth = probabilities[np.arange(len(probabilities)), validation.labels]
-            return (
-                (-np.log(truth.clip(1e-15)) * validation.weights)
-                .reshape(-1, self.whole_rows)
-                .sum(0)
-            )
+            weighted = row_losses(validation.labels, probabilities) * validation.weights
+            return weighted.reshape(-1, self.whole_rows).sum(0)  # each row's views together
 
         last_weights, last_losses = self.optimizer.average.clone(), losses()
         self.optimizer.average.copy_(self.best_weights)
