@@ -6,23 +6,26 @@ stages:
     params: [data, validate, split]
     deps:
       - ${data.path}
+      - pipeline/disk.py
       - pipeline/errors.py
       - pipeline/evaluation/pages.py
-      - pipeline/files.py
-      - pipeline/params.py
+      - pipeline/files/delimited.py
+      - pipeline/files/layout.py
+      - pipeline/files/reader.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/delimited.py
       - pipeline/table/expectations.py
       - pipeline/table/inference.py
-      - pipeline/table/layout.py
+      - pipeline/table/labels.py
       - pipeline/table/loading.py
       - pipeline/table/masks.py
       - pipeline/table/profile.py
-      - pipeline/table/reading.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py
       - pipeline/templates/data.html
@@ -43,15 +46,17 @@ stages:
     params: [mask]
     deps:
       - data/validated/table.parquet
+      - pipeline/disk.py
       - pipeline/errors.py
-      - pipeline/files.py
-      - pipeline/params.py
+      - pipeline/files/layout.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/layout.py
       - pipeline/table/masks.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py
@@ -70,15 +75,17 @@ stages:
     params: [split]
     deps:
       - data/validated/table.parquet
+      - pipeline/disk.py
       - pipeline/errors.py
-      - pipeline/files.py
-      - pipeline/params.py
+      - pipeline/files/layout.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/layout.py
       - pipeline/table/masks.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py
@@ -99,8 +106,9 @@ stages:
         - data/validated/table.parquet
         - data/masks/train.npz
         - data/split.npz
+        - pipeline/disk.py
         - pipeline/errors.py
-        - pipeline/files.py
+        - pipeline/files/layout.py
         - pipeline/model/checkpoints.py
         - pipeline/model/embedding.py
         - pipeline/model/encoding.py
@@ -126,15 +134,17 @@ stages:
         - pipeline/model/storage.py
         - pipeline/model/trained.py
         - pipeline/model/training.py
-        - pipeline/params.py
         - pipeline/paths.py
         - pipeline/progress.py
         - pipeline/provenance.py
-        - pipeline/settings.py
+        - pipeline/settings/checking.py
+        - pipeline/settings/data.py
+        - pipeline/settings/model.py
+        - pipeline/settings/params.py
         - pipeline/table/cells.py
         - pipeline/table/dataset.py
         - pipeline/table/inference.py
-        - pipeline/table/layout.py
+        - pipeline/table/labels.py
         - pipeline/table/masks.py
         - pipeline/table/schema.py
         - pipeline/table/splits.py
@@ -154,22 +164,24 @@ stages:
       - data/masks/train.npz
       - data/masks/test.npz
       - data/split.npz
+      - pipeline/disk.py
       - pipeline/errors.py
       - pipeline/evaluation/rivals.py
-      - pipeline/files.py
+      - pipeline/files/layout.py
       - pipeline/model/encoding.py
       - pipeline/model/hiding.py
       - pipeline/model/kernels/packing.py
       - pipeline/model/kernels/runtime.py
       - pipeline/model/kernels/simd.py
       - pipeline/model/scoring.py
-      - pipeline/params.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/layout.py
       - pipeline/table/masks.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py
@@ -192,6 +204,7 @@ stages:
       - data/baselines.npz
       - models
       - reports/validation.json
+      - pipeline/disk.py
       - pipeline/errors.py
       - pipeline/evaluation/comparison.py
       - pipeline/evaluation/importance.py
@@ -199,7 +212,7 @@ stages:
       - pipeline/evaluation/pages.py
       - pipeline/evaluation/plots.py
       - pipeline/evaluation/report.py
-      - pipeline/files.py
+      - pipeline/files/layout.py
       - pipeline/model/embedding.py
       - pipeline/model/encoding.py
       - pipeline/model/hiding.py
@@ -218,13 +231,14 @@ stages:
       - pipeline/model/shapley.py
       - pipeline/model/storage.py
       - pipeline/model/trained.py
-      - pipeline/params.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/layout.py
       - pipeline/table/masks.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py
@@ -254,15 +268,17 @@ stages:
       - reports/champion.json
       - reports/metrics.json
       - reports/report.html
+      - pipeline/disk.py
       - pipeline/errors.py
-      - pipeline/files.py
-      - pipeline/params.py
+      - pipeline/files/layout.py
       - pipeline/paths.py
       - pipeline/provenance.py
-      - pipeline/settings.py
+      - pipeline/settings/checking.py
+      - pipeline/settings/data.py
+      - pipeline/settings/model.py
+      - pipeline/settings/params.py
       - pipeline/table/cells.py
       - pipeline/table/dataset.py
-      - pipeline/table/layout.py
       - pipeline/table/masks.py
       - pipeline/table/schema.py
       - pipeline/table/splits.py

@@ -21,7 +21,9 @@ from pipeline import NAIMClassifier
 from pipeline.commands.study import run_study
 from pipeline.evaluation.plots import auc_against_rate
 from pipeline.evaluation.rivals import Rival
-from pipeline.params import Data, Params, Split, checked
+from pipeline.settings.checking import checked
+from pipeline.settings.data import Data
+from pipeline.settings.params import Params, Split
 from pipeline.table.loading import read_dataset
 from pipeline.table.splits import Rows, fold_rows
 

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from pipeline import __version__
-from pipeline.files import digest, md5
+from pipeline.disk import digest, md5
 
 ROOT = Path(__file__).parents[1]
 STAGES = ("validate", "mask", "split", "train", "baselines", "evaluate", "publish")

@@ -4,8 +4,8 @@ import joblib
 import numpy as np
 
 from pipeline import paths
+from pipeline.disk import write_arrays
 from pipeline.evaluation.rivals import Rival
-from pipeline.files import write_arrays
 from pipeline.model.scoring import choose_threshold, roc_auc
 from pipeline.table.dataset import Dataset
 from pipeline.table.masks import load_masks, scenarios

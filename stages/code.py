@@ -1,8 +1,8 @@
 """In a project outside the checkout: hash each stage's installed code, so an upgrade reruns it."""
 
 from pipeline import paths
+from pipeline.disk import write_text
 from pipeline.errors import plain_errors
-from pipeline.files import write_text
 from pipeline.provenance import STAGES, code_hash
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import paths
+from pipeline.disk import md5
 from pipeline.errors import plain_errors
-from pipeline.files import md5
-from pipeline.params import Params, load_params
+from pipeline.settings.params import Params, load_params
 from pipeline.table.dataset import Dataset, Labelled
 from pipeline.table.masks import load_masks
 from pipeline.table.splits import Rows

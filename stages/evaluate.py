@@ -5,13 +5,14 @@ import json
 import numpy as np
 
 from pipeline import __version__, paths
+from pipeline.disk import read_json, write_json, write_text
 from pipeline.evaluation.comparison import Comparison, auc_by_rate, choose_champion
 from pipeline.evaluation.report import build_report
-from pipeline.files import read_json, write_json, write_text
 from pipeline.model.storage import load_model
 from pipeline.model.trained import TrainedModel
-from pipeline.params import Cell, Params
 from pipeline.provenance import git_commit, versions
+from pipeline.settings.data import Cell
+from pipeline.settings.params import Params
 from pipeline.table.dataset import Dataset
 from pipeline.table.masks import load_masks, scenarios
 from stages.common import load_rows, rows_to_learn_from, stage

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline import paths
-from pipeline.files import write_json
+from pipeline.disk import write_json
 from pipeline.table.dataset import Dataset
 from pipeline.table.masks import Masks, masks_for_testing, save_masks, training_masks
 from stages.common import stage

@@ -1,7 +1,7 @@
 """Sum the run up in MLflow, and register the champion."""
 
 from pipeline import paths
-from pipeline.files import read_json
+from pipeline.disk import read_json
 from pipeline.tracking.registry import ALIAS, register
 from pipeline.tracking.runs import close, link_reused_stages
 from stages.common import outputs, stage

@@ -1,7 +1,7 @@
 """Assign rows to training, validation and test."""
 
 from pipeline import paths
-from pipeline.files import write_arrays
+from pipeline.disk import write_arrays
 from pipeline.table.dataset import Dataset
 from pipeline.table.splits import Rows, split_rows
 from stages.common import stage

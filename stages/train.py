@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from pipeline import paths
-from pipeline.files import digest, md5
+from pipeline.disk import digest, md5
 from pipeline.model.checkpoints import Checkpoints
 from pipeline.model.estimator import NAIMClassifier
 from pipeline.provenance import code_hash

@@ -3,9 +3,9 @@
 from typing import Any
 
 from pipeline import paths
+from pipeline.disk import write_json, write_text
 from pipeline.errors import InputError
 from pipeline.evaluation.pages import render_page
-from pipeline.files import write_json, write_text
 from pipeline.table.cells import without_cells
 from pipeline.table.expectations import run_checks
 from pipeline.table.loading import read_dataset

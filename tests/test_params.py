@@ -5,8 +5,9 @@ import pytest
 
 from pipeline.commands.scaffold import dvc_yaml, params_yaml
 from pipeline.errors import InputError
-from pipeline.params import Data, Params, Split, load_params
 from pipeline.provenance import sources
+from pipeline.settings.data import Data
+from pipeline.settings.params import Params, Split, load_params
 
 ROOT = Path(__file__).parents[1]
 GENERATED = params_yaml(Data(path="t.csv", target="y"), Split(), {})
@@ -71,6 +72,6 @@ def test_an_exponent_is_a_number(tmp_path):
 def test_a_stage_depends_on_the_code_it_uses_and_no_more():
     train, evaluate = sources("stages.train"), sources("stages.evaluate")
     assert "pipeline/model/kernels/simd.py" in train
-    assert not [path for path in train if "evaluation" in path or "reading" in path]
+    assert not [path for path in train if "evaluation" in path or "reader" in path]
     assert {"pipeline/evaluation/plots.py", "pipeline/templates/page.html"} <= set(evaluate)
     assert "pipeline/model/training.py" not in evaluate

@@ -14,7 +14,9 @@ import pandas as pd
 
 from pipeline.commands.scaffold import TEMPLATES, dvc_yaml, params_yaml
 from pipeline.errors import InputError
-from pipeline.params import Column, Data, Split, checked
+from pipeline.settings.checking import checked
+from pipeline.settings.data import Column, Data
+from pipeline.settings.params import Split
 from pipeline.table.cells import category_key, markers
 from pipeline.table.dataset import Dataset
 from pipeline.table.inference import holds_text

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pipeline import paths
+from pipeline.disk import read_json
 from pipeline.errors import InputError, about
 from pipeline.evaluation.drift import Drift
-from pipeline.files import read_json
+from pipeline.files.layout import Reading
+from pipeline.files.reader import is_empty, read_chunks
+from pipeline.files.writing import write_chunks
 from pipeline.model.storage import load_model
 from pipeline.model.trained import TrainedModel
-from pipeline.params import FileOptions, checked
+from pipeline.settings.checking import checked
+from pipeline.settings.data import FileOptions
 from pipeline.table.cells import category_key
-from pipeline.table.layout import Reading
-from pipeline.table.reading import is_empty, read_chunks
 from pipeline.table.schema import find_column, locate
-from pipeline.table.writing import write_chunks
 
 _MOST_NUMBERS_A_CHUNK = 5_000_000
 

@@ -7,9 +7,10 @@ from typing import Any
 import jinja2
 
 from pipeline import paths
-from pipeline.params import Data, Split
 from pipeline.provenance import ROOT, STAGES, sources
-from pipeline.settings import PLUS, ModelSettings
+from pipeline.settings.data import Data
+from pipeline.settings.model import PLUS, ModelSettings
+from pipeline.settings.params import Split
 
 TEMPLATES = ROOT / "pipeline" / "templates"
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import pandas as pd
 
 from pipeline import paths
+from pipeline.disk import write_text
 from pipeline.errors import InputError
 from pipeline.evaluation.metrics import METRICS
 from pipeline.evaluation.plots import heat_maps
-from pipeline.files import write_text
-from pipeline.params import Params, load_params
+from pipeline.files.writing import write_chunks
 from pipeline.progress import ProgressBar
+from pipeline.settings.params import Params, load_params
 from pipeline.study.plan import Job, learners_of, plan, tables_of
 from pipeline.study.summary import mean_ranks, mean_times, paired_differences
 from pipeline.study.workers import run_locally, run_on_cluster
 from pipeline.table.dataset import Dataset
 from pipeline.table.loading import read_dataset
-from pipeline.table.writing import write_chunks
 from pipeline.tracking.runs import Run
 from pipeline.tracking.store import open_store, tracking_errors
 

@@ -9,7 +9,7 @@ import webbrowser
 from argparse import Namespace
 
 from pipeline.errors import InputError
-from pipeline.params import load_params
+from pipeline.settings.params import load_params
 from pipeline.tracking.store import open_store, tracking_errors, tracking_uri
 
 _HOST = "127.0.0.1"

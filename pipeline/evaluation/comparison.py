@@ -12,7 +12,7 @@ from pipeline.evaluation.metrics import auc_interval, score
 from pipeline.model.hiding import hide_at_random
 from pipeline.model.scoring import log_loss, roc_auc
 from pipeline.model.trained import TrainedModel
-from pipeline.params import Evaluate
+from pipeline.settings.params import Evaluate
 from pipeline.table.dataset import Labelled
 from pipeline.table.masks import Scenario
 

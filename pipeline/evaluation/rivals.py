@@ -15,7 +15,7 @@ import pandas as pd
 
 from pipeline.model.encoding import Encoding, by_frequency
 from pipeline.model.hiding import hide_at_random
-from pipeline.params import CustomRival, parse_rival
+from pipeline.settings.params import CustomRival, parse_rival
 from pipeline.table.dataset import Labelled
 from pipeline.table.schema import Features
 

@@ -10,7 +10,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from pipeline.files import atomic
+from pipeline.disk import atomic
 
 
 @dataclass

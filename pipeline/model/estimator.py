@@ -16,16 +16,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from pipeline.errors import InputError
+from pipeline.files.layout import checked_names
 from pipeline.model.checkpoints import Checkpoints
 from pipeline.model.fitting import fit_model
 from pipeline.model.scoring import choose_threshold
 from pipeline.model.storage import load_model, save_model
 from pipeline.model.trained import TrainedModel
-from pipeline.params import Column, ThresholdMetric, check_model_settings, checked
-from pipeline.settings import PLUS, ModelSettings
-from pipeline.table.dataset import Labelled, check_classes
+from pipeline.settings.checking import checked
+from pipeline.settings.data import Column
+from pipeline.settings.model import PLUS, ModelSettings
+from pipeline.settings.params import ThresholdMetric, check_model_settings
+from pipeline.table.dataset import Labelled
 from pipeline.table.inference import infer_schema
-from pipeline.table.layout import checked_names
+from pipeline.table.labels import check_classes
 from pipeline.table.schema import Features, Schema
 
 

@@ -13,7 +13,7 @@ from pipeline.model.network import NAIM, Architecture
 from pipeline.model.sizing import held_out_share, sized
 from pipeline.model.trained import TrainedModel, choose_device
 from pipeline.model.training import Examples, Training
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
 from pipeline.table.cells import category_key
 from pipeline.table.dataset import Labelled
 from pipeline.table.schema import Schema

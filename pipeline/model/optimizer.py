@@ -7,7 +7,7 @@ import torch
 
 from pipeline.model import operations
 from pipeline.model.objective import Objective
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.99, 1e-8
 _RISE = 0.1  # the share of a one-cycle schedule in which the rate rises

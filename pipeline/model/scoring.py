@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.params import ThresholdMetric
+from pipeline.settings.params import ThresholdMetric
 
 _IMBALANCED = 0.2
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
 
 _ROWS_TO_SEE = 850_000  # over all epochs
 

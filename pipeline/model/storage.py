@@ -11,13 +11,13 @@ import safetensors.torch
 import torch
 
 import pipeline
+from pipeline.disk import atomic, digest, read_json
 from pipeline.errors import InputError
-from pipeline.files import atomic, digest, read_json
 from pipeline.model.encoding import Encoding, Scale
 from pipeline.model.network import NAIM, Architecture
 from pipeline.model.trained import TrainedModel, choose_device
-from pipeline.params import checked
-from pipeline.settings import ModelSettings
+from pipeline.settings.checking import checked
+from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Schema
 
 FORMAT_VERSION = 1

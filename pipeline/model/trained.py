@@ -12,7 +12,7 @@ from pipeline.model.kernels.runtime import cores
 from pipeline.model.network import NAIM
 from pipeline.model.scoring import decide
 from pipeline.model.shapley import shapley_values
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Features, Schema
 
 

@@ -15,7 +15,7 @@ from pipeline.model.objective import Objective
 from pipeline.model.optimizer import Optimizer
 from pipeline.model.scoring import log_loss, roc_auc, row_losses
 from pipeline.progress import ProgressBar
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
 
 _MOST_VALIDATION_ROWS = 5000
 _STANDARD_ERRORS = 3

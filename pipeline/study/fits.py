@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pipeline.disk import digest, md5
 from pipeline.evaluation.metrics import score
 from pipeline.evaluation.rivals import Rival
-from pipeline.files import digest, md5
 from pipeline.model.scoring import choose_threshold
-from pipeline.params import Mechanism, Split, ThresholdMetric
 from pipeline.provenance import code_hash, versions
-from pipeline.settings import ModelSettings
+from pipeline.settings.model import ModelSettings
+from pipeline.settings.params import Mechanism, Split, ThresholdMetric
 from pipeline.table.dataset import Dataset, Labelled
 from pipeline.table.masks import masks_for_testing, scenarios, training_masks
 from pipeline.table.schema import Features

@@ -9,12 +9,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pipeline.disk import digest, read_json, write_text
 from pipeline.errors import InputError, about, suggestion
 from pipeline.evaluation.rivals import Rival
-from pipeline.files import digest, read_json, write_text
-from pipeline.params import Data, Mechanism, Params
 from pipeline.provenance import code_hash
-from pipeline.settings import ModelSettings
+from pipeline.settings.data import Data
+from pipeline.settings.model import ModelSettings
+from pipeline.settings.params import Mechanism, Params
 from pipeline.study.fits import Fit, Outcome, learner_code
 from pipeline.table.dataset import Dataset
 from pipeline.table.splits import fold_rows

@@ -14,7 +14,7 @@ import joblib
 from joblib.externals import loky
 
 from pipeline.errors import InputError
-from pipeline.params import Mechanism
+from pipeline.settings.params import Mechanism
 from pipeline.study.fits import Fit, Outcome, run_fit
 from pipeline.study.plan import Job
 from pipeline.table.dataset import Dataset

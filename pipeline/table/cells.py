@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import InputError
-from pipeline.params import Column, DateOrder, DecimalMark
+from pipeline.settings.data import Column, DateOrder, DecimalMark
 
 MISSING_MARKERS = frozenset({"", "?", "na", "n/a", "null", "nan", ".", "#n/a", "<na>", "nat"})
 _COMMON_MARKERS = ("", "?", "NA", "N/A", "null", "NULL", "NaN", "nan", ".")

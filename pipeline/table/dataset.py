@@ -9,13 +9,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from pipeline.disk import atomic
 from pipeline.errors import InputError
-from pipeline.files import atomic
-from pipeline.params import Cell
+from pipeline.settings.data import Cell
 from pipeline.table.cells import category_key
 from pipeline.table.schema import Features, Schema
-
-MAX_CLASSES = 1000
 
 
 class Labelled(NamedTuple):
@@ -79,14 +77,3 @@ class Dataset:
                 f"data.positive is {label!r}, but the classes are {self.schema.classes}."
             )
         return keys.index(category_key(label))
-
-
-def check_classes(classes: list[Any], name: str) -> None:
-    if len(classes) < 2:
-        found = f"only one class, {classes[0]!r}" if classes else "no labelled rows"
-        raise InputError(f"the target {name} has {found}. A classifier needs two classes or more.")
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"the target {name} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. "
-            "If it is a continuous quantity, cut it into classes first."
-        )

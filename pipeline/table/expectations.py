@@ -14,7 +14,8 @@ from great_expectations import expectations as expect
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from pipeline.errors import InputError
-from pipeline.params import Column, Rule, Validate
+from pipeline.settings.data import Column
+from pipeline.settings.params import Rule, Validate
 from pipeline.table.cells import BadCells, category_key, to_categories
 from pipeline.table.dataset import Dataset
 from pipeline.table.schema import find_column

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.errors import InputError, suggestion
-from pipeline.params import Column, ColumnType
+from pipeline.settings.data import Column, ColumnType
 from pipeline.table.cells import (
     DATE,
     distinct_text,

@@ -1,22 +1,21 @@
 """From the user's file to a typed, labelled table."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pipeline.disk import md5
 from pipeline.errors import InputError, about
-from pipeline.files import md5
-from pipeline.params import Cell, Column, Data, Split
+from pipeline.files.layout import Reading
+from pipeline.files.reader import read_table
+from pipeline.settings.data import Column, Data
+from pipeline.settings.params import Split
 from pipeline.table.cells import to_categories, to_dates, to_numbers
-from pipeline.table.dataset import Dataset, check_classes
+from pipeline.table.dataset import Dataset
 from pipeline.table.inference import infer_schema
-from pipeline.table.layout import Reading
-from pipeline.table.reading import read_table
+from pipeline.table.labels import read_classes
 from pipeline.table.schema import Schema, find_column
-
-_SMALLEST_CLASS = 3  # one row each for training, validation and test
 
 
 def read_dataset(data: Data, split: Split) -> tuple[Dataset, pd.DataFrame]:
@@ -27,7 +26,7 @@ def read_dataset(data: Data, split: Split) -> tuple[Dataset, pd.DataFrame]:
         names = list(raw.columns)
         target = find_column(data.target, names, "data.target")
         declared = dict(data.columns)
-        labels, classes = _labels(raw[target], declared.pop(data.target, Column()))
+        labels, classes = read_classes(raw[target], declared.pop(data.target, Column()))
         if unlabelled := int((labels < 0).sum()):
             reading.notes.append(f"Rows left out because they have no label: {unlabelled:,}.")
             raw, labels = raw[labels >= 0], labels[labels >= 0]
@@ -44,39 +43,6 @@ def read_dataset(data: Data, split: Split) -> tuple[Dataset, pd.DataFrame]:
     dataset.notes = reading.notes
     dataset.positive_class(data.positive)  # a misspelt one is refused now, not after training
     return dataset, cells
-
-
-def _labels(cells: pd.Series, column: Column) -> tuple[np.ndarray, list[Cell]]:
-    codes, keys = to_categories(cells, column)
-    counts = np.bincount(codes[codes >= 0], minlength=len(keys))
-    numbers = pd.to_numeric(pd.Series(keys, dtype="str"), errors="coerce")
-    if (
-        len(keys) > 20
-        and numbers.notna().all()
-        and ((numbers % 1).any() or counts.min() < _SMALLEST_CLASS)
-    ):
-        raise InputError(
-            f"the target {cells.name!r} looks continuous: it has {len(keys):,} different numbers. "
-            "NAIM classifies, so cut it into classes or name another column in data.target."
-        )
-    check_classes(keys, repr(cells.name))
-    classes: list[Any] = [_usual_spelling(cells[codes == code]) for code in range(len(keys))]
-    if all(key.lstrip("-").isdecimal() and key == str(int(key)) for key in keys):
-        classes = [int(key) for key in keys]
-    if counts.min() < _SMALLEST_CLASS:
-        rare = int(counts.argmin())
-        raise InputError(
-            f"the class {classes[rare]!r} of {cells.name!r} has {counts[rare]} row(s), too few to "
-            f"split ({cells.index.name} {cells.index[codes == rare][0]}). Merge it with another, "
-            "or list it under the target's `missing` in data.columns to leave its rows out."
-        )
-    order = sorted(range(len(classes)), key=classes.__getitem__)
-    return np.append(np.argsort(order), -1)[codes], [classes[i] for i in order]
-
-
-def _usual_spelling(cells: pd.Series) -> Cell:
-    usual = cells.mode().tolist()[0]
-    return usual if isinstance(usual, bool | float) else str(usual).strip()
 
 
 def _split_key(cells: pd.DataFrame, schema: Schema, split: Split) -> np.ndarray:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.files import write_arrays
-from pipeline.params import MECHANISMS, Mechanism
+from pipeline.disk import write_arrays
+from pipeline.settings.params import MECHANISMS, Mechanism
 from pipeline.table.schema import Features
 
 _STRENGTH = (

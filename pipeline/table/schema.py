@@ -9,7 +9,9 @@ import pandas as pd
 from pydantic import Field
 
 from pipeline.errors import InputError, suggestion
-from pipeline.params import Cell, Column, Section
+from pipeline.files.layout import checked_names
+from pipeline.settings.checking import Section
+from pipeline.settings.data import Cell, Column
 from pipeline.table.cells import (
     evident_decimal_mark,
     name_key,
@@ -17,7 +19,6 @@ from pipeline.table.cells import (
     to_dates,
     to_numbers,
 )
-from pipeline.table.layout import checked_names
 
 FEATURE_TYPES = ("numeric", "categorical", "date")
 

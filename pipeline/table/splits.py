@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.params import Split
+from pipeline.settings.params import Split
 
 PARTS = ("training", "validation", "test")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mlflow
 
-from pipeline.files import read_json
+from pipeline.disk import read_json
 from pipeline.provenance import ROOT, git_commit, versions
 from pipeline.tracking.runs import StageRun
 from pipeline.tracking.store import project_lock

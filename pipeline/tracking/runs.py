@@ -18,9 +18,9 @@ from typing import Any
 import psutil
 from mlflow import entities
 
-from pipeline.files import digest, md5
-from pipeline.params import Params
+from pipeline.disk import digest, md5
 from pipeline.provenance import STAGES, code_hash, git_commit
+from pipeline.settings.params import Params
 from pipeline.tracking.store import Store, open_store, tracking_errors
 
 

@@ -14,8 +14,8 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
+from pipeline.disk import atomic
 from pipeline.errors import InputError
-from pipeline.files import atomic
 
 _LOCATIONS = {
     "experiments": "artifact_location",

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from pipeline.params import Params, checked
+from pipeline.settings.checking import checked
+from pipeline.settings.params import Params
 from tests.project.driver import Project
 from tests.samples import patients
 

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline import NAIMClassifier
 from pipeline.cli import main
-from pipeline.table import delimited
+from pipeline.files import delimited
 from tests.project.driver import Project, free_port
 from tests.samples import patients
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pipeline.disk import md5
 from pipeline.evaluation.metrics import METRICS
-from pipeline.files import md5
 from tests.project.driver import Project
 from tests.samples import patients
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.params import MECHANISMS
+from pipeline.settings.params import MECHANISMS
 from pipeline.table.masks import draw_masks
 from pipeline.table.schema import Features
 

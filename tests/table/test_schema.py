@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.params import Column, Data, Rule, Split, Validate
+from pipeline.settings.data import Column, Data
+from pipeline.settings.params import Rule, Split, Validate
 from pipeline.table.cells import without_cells
 from pipeline.table.dataset import Dataset
 from pipeline.table.expectations import run_checks

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.params import Split
+from pipeline.settings.params import Split
 from pipeline.table.splits import fold_rows, split_rows
 
 LABELS = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [800, 197, 3]))

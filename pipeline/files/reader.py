@@ -16,8 +16,8 @@ import python_calamine
 from pyarrow import parquet
 
 from pipeline.errors import InputError
-from pipeline.table.delimited import read_delimited
-from pipeline.table.layout import SAMPLE_ROWS, Reading, checked_names, locate_header, to_frame
+from pipeline.files.delimited import read_delimited
+from pipeline.files.layout import SAMPLE_ROWS, Reading, checked_names, locate_header, to_frame
 
 MAX_CELLS = 200_000_000
 _PARQUET_CHUNK_CELLS = 2_000_000

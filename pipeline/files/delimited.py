@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import InputError
-from pipeline.table.layout import SAMPLE_ROWS, Reading, Row, checked_names, locate_header, to_frame
+from pipeline.files.layout import SAMPLE_ROWS, Reading, Row, checked_names, locate_header, to_frame
 
 BLOCK_SIZE = 8 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
+from pipeline.disk import atomic
 from pipeline.errors import InputError
-from pipeline.files import atomic
 
 
 def write_chunks(path: Path, chunks: Iterator[pd.DataFrame]) -> int:

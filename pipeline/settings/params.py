@@ -4,17 +4,13 @@ import dataclasses
 import importlib.util
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveInt,
-    TypeAdapter,
-    ValidationError,
     field_validator,
     model_validator,
 )
@@ -22,62 +18,22 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import InputError, about, suggestion
-from pipeline.settings import PLUS, ModelSettings, PartialShare, Share
+from pipeline.settings.checking import Section, checked
+from pipeline.settings.data import Cell, Data
+from pipeline.settings.model import PLUS, ModelSettings, PartialShare, Share
 
-ColumnType = Literal["numeric", "categorical", "date", "id", "ignore"]
 Mechanism = Literal["mcar", "mcar_feature", "mcar_row", "mar", "mnar"]
 MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
 ThresholdMetric = Literal["auto", "none", "balanced_accuracy", "f1", "mcc", "accuracy"]
-DecimalMark = Literal[".", ","]
-DateOrder = Literal["day_first", "month_first"]
+
+
 Rates = Annotated[list[PartialShare], Field(min_length=1, max_length=100)]
 SortedRates = Annotated[Rates, AfterValidator(lambda rates: sorted(set(rates)))]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
-Cell = str | bool | int | float
-T = TypeVar("T")
+
+
 _OPTIONAL_LEARNERS = ("lightgbm", "xgboost", "catboost")
 _LEARNERS_WITHOUT_GAPS = ("adaboost", "svm", "mlp", "logistic")
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
-
-
-class Column(Section):
-    """How one column is read. In params.yaml, a bare type stands for `{type: ...}`."""
-
-    type: ColumnType | None = None
-    cells: Literal["text"] | None = None
-    missing: list[str] = []
-    keep: list[str] = []
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_type(cls, value: Any) -> Any:
-        return {"type": value} if isinstance(value, str) else value
-
-
-class FileOptions(Section):
-    """How a file is read. What is left unset is worked out from the file."""
-
-    names: list[str] | None = None
-    header: bool | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    skip_bad_rows: bool = False
-
-
-class Data(FileOptions):
-    path: str
-    target: str
-    positive: Cell | None = None
-    missing: list[str] = []
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    columns: dict[str, Column] = {}
 
 
 class Rule(Section):
@@ -246,34 +202,3 @@ def parse_rival(name: str) -> tuple[str, str | None, bool]:
     if learner in _OPTIONAL_LEARNERS and not importlib.util.find_spec(learner):
         raise InputError(f"{name!r} needs {learner}: install the `trees` extra.")
     return learner, impute or None, bool(masked)
-
-
-def checked(kind: type[T], value: Any) -> T:
-    """`value` as a `kind`, or an error that names each bad setting."""
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        problems = dict(map(_describe, reversed(error.errors())))
-        lines = [f"{key}: {text}".lstrip(": ") for key, text in reversed(problems.items())]
-        raise InputError("\n  ".join(lines)) from None
-
-
-def _describe(problem: Any) -> tuple[str, str]:
-    # Pydantic adds the branch of a union to the location, as in `batch_size.constrained-int`.
-    parts = [str(part) for part in problem["loc"]]
-    key = ".".join(
-        part for part in parts if not part.startswith(("constrained-", "literal[", "dict["))
-    )
-    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return key, "no such setting." + suggestion(parts[-1], _setting_names())
-    if problem["type"] == "value_error":
-        return key, str(problem["ctx"]["error"])
-    if problem["type"] == "missing":
-        return key, "this setting is required."
-    return key, f"{problem['msg']}, not {problem['input']!r}."
-
-
-def _setting_names() -> list[str]:
-    sections: list[type[Section]] = [*Section.__subclasses__(), Data]
-    names = [field.alias or name for kind in sections for name, field in kind.model_fields.items()]
-    return names + [field.name for field in dataclasses.fields(ModelSettings)]

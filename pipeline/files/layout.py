@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from pipeline.errors import InputError
-from pipeline.params import FileOptions
+from pipeline.settings.data import FileOptions
 from pipeline.table.cells import MISSING_MARKERS, name_key
 
 Row = tuple[int, list[str]]  # the line it starts on, and its fields

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.params import Data, FileOptions, Split
-from pipeline.table import delimited, reading
-from pipeline.table.layout import Reading
+from pipeline.files import delimited, reader
+from pipeline.files.layout import Reading
+from pipeline.settings.data import Data, FileOptions
+from pipeline.settings.params import Split
 from pipeline.table.loading import read_dataset
 
 ROWS = [
@@ -157,13 +158,13 @@ def test_blocks_keep_line_numbers_and_quoted_line_breaks(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_SIZE", 64)
     notes = [f"first\nsecond {i}" if i % 7 == 3 else f"n{i}" for i in range(100)]
     pd.DataFrame({"a": range(100), "note": notes}).to_csv(tmp_path / "t.csv", index=False)
-    table = reading.read_table(tmp_path / "t.csv", Reading(FileOptions()))
+    table = reader.read_table(tmp_path / "t.csv", Reading(FileOptions()))
     assert table["note"].tolist() == notes
     lines = (tmp_path / "t.csv").read_text().split("\n")
     assert [lines[line - 1].split(",")[0] for line in table.index] == table["a"].tolist()
 
 
 def test_too_many_cells_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_CELLS", 10)
+    monkeypatch.setattr(reader, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="more than 10 cells"):
         load(tmp_path / "t.csv", text())
