@@ -80,18 +80,23 @@ def attention(x: Tensor, projections: Tensor, cells: Cells, heads: int) -> Tenso
 
     `projections` is [members, 4, d, d]: query, key, value and output, each [out, in].
     """
-    query, key, value = (
-        (x @ projections[:, i].mT)
-        .relu()[:, cells.places]
-        .unflatten(-1, (heads, -1))
-        .transpose(2, 3)
-        for i in range(3)
-    )  # [members, rows, heads, features, d / heads]
-    present = (cells.places < cells.observed)[:, None, None]
-    mixed = functional.scaled_dot_product_attention(query, key, value, attn_mask=present)
-    packed = mixed.transpose(2, 3).flatten(3).flatten(1, 2)[:, cells.observed_places]
-    attended = (packed @ projections[:, 3].mT).relu()
-    return functional.pad(attended, (0, 0, 0, x.shape[1] - cells.observed))
+    members, tokens, d = x.shape
+    width = d // heads
+    # CUDA's fused attention, which never stores the scores, wants four dimensions and heads whose
+    # width is a multiple of 4. Zeros fill them up, and change no score.
+    filling = (0, -width % 4)
+
+    def by_head(matrix: Tensor) -> Tensor:
+        """[members * rows, heads, features, width]"""
+        placed = (x @ matrix.mT).relu()[:, cells.places].flatten(0, 1)
+        return functional.pad(placed.unflatten(-1, (heads, width)), filling).transpose(1, 2)
+
+    query, key, value = (by_head(projections[:, i]) for i in range(3))
+    present = (cells.places < cells.observed).repeat(members, 1)[:, None, None]
+    mixed = functional.scaled_dot_product_attention(query, key, value, present, scale=width**-0.5)
+    by_place = mixed[..., :width].transpose(1, 2).reshape(members, -1, d)
+    attended = (by_place[:, cells.observed_places] @ projections[:, 3].mT).relu()
+    return functional.pad(attended, (0, 0, 0, tokens - cells.observed))
 
 
 def feed_forward(x: Tensor, w_in: Tensor, b_in: Tensor, w_out: Tensor, b_out: Tensor) -> Tensor:
