@@ -110,6 +110,7 @@ stages:
         - pipeline/errors.py
         - pipeline/files/layout.py
         - pipeline/model/checkpoints.py
+        - pipeline/model/device.py
         - pipeline/model/embedding.py
         - pipeline/model/encoding.py
         - pipeline/model/estimator.py
@@ -213,6 +214,7 @@ stages:
       - pipeline/evaluation/plots.py
       - pipeline/evaluation/report.py
       - pipeline/files/layout.py
+      - pipeline/model/device.py
       - pipeline/model/embedding.py
       - pipeline/model/encoding.py
       - pipeline/model/hiding.py

@@ -7,11 +7,12 @@ import torch
 
 from pipeline.errors import InputError
 from pipeline.model.checkpoints import Checkpoints
+from pipeline.model.device import choose_device
 from pipeline.model.encoding import Encoding
 from pipeline.model.kernels.runtime import cores
 from pipeline.model.network import NAIM, Architecture
 from pipeline.model.sizing import held_out_share, sized
-from pipeline.model.trained import TrainedModel, choose_device
+from pipeline.model.trained import TrainedModel
 from pipeline.model.training import Examples, Training
 from pipeline.settings.model import ModelSettings
 from pipeline.table.cells import category_key

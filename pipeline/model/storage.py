@@ -13,9 +13,10 @@ import torch
 import pipeline
 from pipeline.disk import atomic, digest, read_json
 from pipeline.errors import InputError
+from pipeline.model.device import device_for_loading
 from pipeline.model.encoding import Encoding, Scale
 from pipeline.model.network import NAIM, Architecture
-from pipeline.model.trained import TrainedModel, choose_device
+from pipeline.model.trained import TrainedModel
 from pipeline.settings.checking import checked
 from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Schema
@@ -84,10 +85,7 @@ def load_model(folder: Path) -> TrainedModel:
         settings=settings,
         schema=Schema(**facts["schema"]),
         encoding=Encoding(features, facts["missing_rates"], facts["ranges"]),
-        # A model trained on a GPU must open where there is none.
-        network=network.requires_grad_(False).to(
-            choose_device("cpu" if settings.device == "cpu" else "auto")
-        ),
+        network=network.requires_grad_(False).to(device_for_loading(settings.device)),
         classes=np.array(facts["classes"], facts["class_dtype"]),
         history=facts["history"],
         threshold=facts["threshold"],

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
 
-from pipeline.errors import InputError
 from pipeline.model.encoding import Encoding
 from pipeline.model.kernels.runtime import cores
 from pipeline.model.network import NAIM
@@ -59,11 +57,3 @@ class TrainedModel:
         )
         empty, contributions = shapley_values(self.encoded_probabilities, values, orders)
         return empty[chosen], contributions[np.arange(len(values)), :, chosen]
-
-
-def choose_device(name: str) -> torch.device:
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError(f"device is {name!r}, but PyTorch finds no CUDA device. Use auto or cpu.")
-    return torch.device(
-        ("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name
-    )
