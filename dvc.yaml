@@ -118,13 +118,18 @@ stages:
         - pipeline/model/hiding.py
         - pipeline/model/kernels/adam.py
         - pipeline/model/kernels/attention.py
+        - pipeline/model/kernels/background.py
+        - pipeline/model/kernels/cache.py
+        - pipeline/model/kernels/compiler.py
         - pipeline/model/kernels/feed_forward.py
         - pipeline/model/kernels/lanes.py
         - pipeline/model/kernels/lookup.py
         - pipeline/model/kernels/norm.py
         - pipeline/model/kernels/packing.py
+        - pipeline/model/kernels/processor.py
         - pipeline/model/kernels/runtime.py
         - pipeline/model/kernels/simd.py
+        - pipeline/model/kernels/tasks.py
         - pipeline/model/network.py
         - pipeline/model/objective.py
         - pipeline/model/operations.py
@@ -171,11 +176,16 @@ stages:
       - pipeline/files/layout.py
       - pipeline/model/encoding.py
       - pipeline/model/hiding.py
+      - pipeline/model/kernels/background.py
+      - pipeline/model/kernels/cache.py
+      - pipeline/model/kernels/compiler.py
       - pipeline/model/kernels/packing.py
+      - pipeline/model/kernels/processor.py
       - pipeline/model/kernels/runtime.py
-      - pipeline/model/kernels/simd.py
+      - pipeline/model/kernels/tasks.py
       - pipeline/model/scoring.py
       - pipeline/paths.py
+      - pipeline/progress.py
       - pipeline/provenance.py
       - pipeline/settings/checking.py
       - pipeline/settings/data.py
@@ -220,13 +230,18 @@ stages:
       - pipeline/model/hiding.py
       - pipeline/model/kernels/adam.py
       - pipeline/model/kernels/attention.py
+      - pipeline/model/kernels/background.py
+      - pipeline/model/kernels/cache.py
+      - pipeline/model/kernels/compiler.py
       - pipeline/model/kernels/feed_forward.py
       - pipeline/model/kernels/lanes.py
       - pipeline/model/kernels/lookup.py
       - pipeline/model/kernels/norm.py
       - pipeline/model/kernels/packing.py
+      - pipeline/model/kernels/processor.py
       - pipeline/model/kernels/runtime.py
       - pipeline/model/kernels/simd.py
+      - pipeline/model/kernels/tasks.py
       - pipeline/model/network.py
       - pipeline/model/operations.py
       - pipeline/model/scoring.py
@@ -234,6 +249,7 @@ stages:
       - pipeline/model/storage.py
       - pipeline/model/trained.py
       - pipeline/paths.py
+      - pipeline/progress.py
       - pipeline/provenance.py
       - pipeline/settings/checking.py
       - pipeline/settings/data.py

@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from benchmarks.common import seconds, synthetic
 from pipeline import NAIMClassifier
 from pipeline.model.hiding import hide_at_random
-from pipeline.model.kernels.simd import LANES, Block, Shape, load, store
+from pipeline.model.kernels.processor import LANES
+from pipeline.model.kernels.simd import Block, Shape, load, store
 from pipeline.model.operations import without_kernels
 
 ROWS, EPOCHS = 20_000, 3

@@ -1,7 +1,9 @@
 """The network's hot operations, each defined in a few lines of PyTorch.
 
 A definition is the operation's specification, its test oracle, and what runs on a GPU. For
-float32 on a CPU, the kernel of the same name runs instead. Tokens are [members, cells, d].
+float32 on a CPU, the kernel of the same name runs instead, unless the job is too small to
+wait for it (see `kernels.runtime`). Kernels are imported late, because they import Numba.
+Tokens are [members, cells, d].
 """
 
 from collections.abc import Iterator
@@ -16,12 +18,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.model.kernels import adam as adam_kernel
-from pipeline.model.kernels import attention as attention_kernel
-from pipeline.model.kernels import feed_forward as feed_forward_kernel
-from pipeline.model.kernels import lookup as lookup_kernel
-from pipeline.model.kernels import norm as norm_kernel
-from pipeline.model.kernels.runtime import was_forked
+from pipeline.model.kernels import NORM_EPSILON
+from pipeline.model.kernels.runtime import FEW_CELLS, wants_kernel, without_waiting
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
 _WIDEST_FEED_FORWARD = 28  # wider tokens outgrow the registers, and BLAS does better
@@ -49,17 +47,23 @@ class Cells:
 
 def lookup(table: Tensor, rows: np.ndarray, weights: np.ndarray) -> Tensor:
     """Weighted sums of rows of `table` [members, rows, d]. The others are [sums, terms]."""
-    if _use_kernel(table):
-        return _run(lookup_kernel, (table,), rows, weights)
+    if _use_kernel(table, len(rows)):
+        from pipeline.model.kernels import lookup as kernel
+
+        with without_waiting():
+            return _run(kernel, (table,), rows, weights)
     terms = table[:, to_device(rows, table.device).long()]
     return (terms * to_device(weights, table.device)[..., None]).sum(2)
 
 
 def norm(x: Tensor, affine: Tensor) -> Tensor:
     """Layer normalization. `affine` is [members, 2, d]: the gain, then the shift."""
-    if _use_kernel(x):
-        return _run(norm_kernel, (x, affine))
-    standard = functional.layer_norm(x, x.shape[-1:], eps=norm_kernel.EPSILON)
+    if _use_kernel(x, x.shape[1]):
+        from pipeline.model.kernels import norm as kernel
+
+        with without_waiting():
+            return _run(kernel, (x, affine))
+    standard = functional.layer_norm(x, x.shape[-1:], eps=NORM_EPSILON)
     return standard * affine[:, :1] + affine[:, 1:]
 
 
@@ -67,10 +71,13 @@ def attention_sublayer(
     x: Tensor, norms: Tensor, projections: Tensor, cells: Cells, heads: int, keep: Tensor | None
 ) -> Tensor:
     """norm2(x + keep * attention(norm1(x))), where `keep` is dropout's mask."""
-    if _use_kernel(x):
+    if _use_kernel(x, x.shape[1]):
+        from pipeline.model.kernels import attention as kernel
+
         mask = np.empty((len(x), 0, 0), np.float32) if keep is None else keep.numpy()
         layout = cells.slots, cells.tiles, cells.observed
-        return _run(attention_kernel, (x, norms, projections), mask, *layout, heads)
+        with without_waiting():
+            return _run(kernel, (x, norms, projections), mask, *layout, heads)
     attended = attention(norm(x, norms[:, 0]), projections, cells, heads)
     return norm(x + (attended if keep is None else attended * keep), norms[:, 1])
 
@@ -101,8 +108,11 @@ def attention(x: Tensor, projections: Tensor, cells: Cells, heads: int) -> Tenso
 
 def feed_forward(x: Tensor, w_in: Tensor, b_in: Tensor, w_out: Tensor, b_out: Tensor) -> Tensor:
     """Both matrices are [members, hidden, d]; `b_in` is [members, hidden, 1]."""
-    if _use_kernel(x) and x.shape[2] <= _WIDEST_FEED_FORWARD:
-        return _run(feed_forward_kernel, (x, w_in, b_in, w_out, b_out))
+    if x.shape[2] <= _WIDEST_FEED_FORWARD and _use_kernel(x, x.shape[1]):
+        from pipeline.model.kernels import feed_forward as kernel
+
+        with without_waiting():
+            return _run(kernel, (x, w_in, b_in, w_out, b_out))
     return torch.baddbmm(b_out, torch.baddbmm(b_in.mT, x, w_in.mT).relu_(), w_out)
 
 
@@ -119,9 +129,11 @@ class AdamRates(NamedTuple):
 
 def adam_step(state: Tensor, rates: AdamRates) -> None:
     """Update `state` [5, weights] in place: AdamW with penalties, then the moving average."""
-    if _use_kernel(state):
-        adam_kernel.step(*state.numpy(), np.array(rates, np.float32))
-        return
+    if _use_kernel(state, state.shape[1]):
+        from pipeline.model.kernels import adam as kernel
+
+        with without_waiting():
+            return kernel.step(state.numpy(), np.array(rates, np.float32))
     weights, gradient, mean, square, average = state
     gradient += rates.l1 * weights.sign() + rates.l2 * weights
     mean.lerp_(gradient, rates.forget_mean)
@@ -148,12 +160,19 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def _use_kernel(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype is torch.float32 and _kernels_allowed.get() and not was_forked()
+def _use_kernel(x: Tensor, cells: int) -> bool:
+    is_possible = _kernels_allowed.get() and x.is_cpu and x.dtype is torch.float32
+    return is_possible and wants_kernel(is_large=torch.is_grad_enabled() or cells > FEW_CELLS)
 
 
 def _run(kernel: Any, tensors: tuple[Tensor, ...], *constants: Any) -> Tensor:
-    return _Kernel.apply(kernel, constants, *tensors)
+    if torch.is_grad_enabled():
+        return _Kernel.apply(kernel, constants, *tensors)
+    return torch.from_numpy(kernel.forward(*_arrays(tensors), *constants))
+
+
+def _arrays(tensors: tuple[Tensor, ...]) -> list[np.ndarray]:
+    return [tensor.contiguous().numpy() for tensor in tensors]
 
 
 class _Kernel(torch.autograd.Function):
@@ -162,7 +181,7 @@ class _Kernel(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, kernel: Any, constants: tuple[Any, ...], *tensors: Tensor) -> Tensor:
         context.kernel = kernel
-        context.arguments = (*[t.contiguous().numpy() for t in tensors], *constants)
+        context.arguments = (*_arrays(tensors), *constants)
         return torch.from_numpy(kernel.forward(*context.arguments))
 
     @staticmethod

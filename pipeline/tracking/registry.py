@@ -15,7 +15,7 @@ from pipeline.tracking.store import project_lock
 ALIAS = "champion"
 _NEEDED_TO_SERVE = (
     *("mlflow", "torch", "numba", "numpy", "pandas", "pyarrow", "pydantic", "ruamel.yaml"),
-    *("safetensors", "joblib", "platformdirs"),
+    *("safetensors", "joblib", "platformdirs", "filelock", "tqdm"),
 )
 
 

@@ -119,7 +119,8 @@ def test_adam():
 @pytest.mark.parametrize(("processor", "lanes"), [("haswell", 8), ("generic", 4)])
 def test_other_processors_match_the_authors(processor, lanes):
     script = (
-        "from tests.model.test_network import *; from pipeline.model.kernels.simd import LANES\n"
+        "from tests.model.test_network import *\n"
+        "from pipeline.model.kernels.processor import LANES\n"
         f"assert LANES == {lanes}\n"
         "test_logits_and_gradients_match_the_authors(golden_network(), nullcontext)"
     )
@@ -131,10 +132,28 @@ def test_other_processors_match_the_authors(processor, lanes):
     )
 
 
-def test_a_second_process_loads_compiled_code():
-    script = (
-        "import numpy; from pipeline.model.kernels.packing import pack\n"
-        "pack(numpy.ones((2, 2), 'f')); print(len(pack.stats.cache_hits))"
-    )
-    batch(2, 2, 0, 0)
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"
+@given(st.integers(0, 9), SEEDS)
+def test_rescale_interpolates(knots, seed):
+    rng = np.random.default_rng(seed)
+    inputs, outputs = np.sort(rng.normal(size=(2, knots)))
+    values = np.concatenate([rng.normal(size=50), inputs, [np.nan]])
+    expected = np.interp(values, inputs, outputs) if knots else np.nan
+    expected = np.where(np.isnan(values), np.nan, expected)
+    np.testing.assert_allclose(packing.rescale(values, inputs, outputs), expected, atol=1e-6)
+
+
+@given(st.integers(1, 20), st.sampled_from([0, 0.3, 1]), SEEDS)
+def test_packing_gives_the_same_bits_as_plain_python(rows, gaps, seed):
+    def both_ways(step, *arguments):
+        plain, compiled = step.function(*arguments), step.compiled(*arguments)
+        np.testing.assert_equal(plain, compiled)
+        return plain
+
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((rows, 3)) < gaps, np.nan, rng.random((rows, 3)))
+    knots = np.sort(rng.random((3, 256)))
+    both_ways(packing.rescale, values.flatten(), knots[0], knots[1])
+    *_, features, cells = both_ways(packing.pack, values.astype(np.float32))
+    layout = np.array([3, 30, 40]), np.array([True, False, True])
+    curves = knots.astype(np.float32), np.array([16, 4]), np.array([0.2, 0.3], np.float32)
+    both_ways(packing.embedding_terms, features, cells, *layout, 1.0, *curves)

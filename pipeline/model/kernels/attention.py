@@ -8,13 +8,12 @@ The backward pass keeps nothing from the forward pass; it recomputes each tile i
 import math
 
 import numpy as np
-from numba import prange
 
 from pipeline.model.kernels.lanes import cleared, exp2, from_lanes, relu, scratch, to_lanes
 from pipeline.model.kernels.norm import normalize, normalize_backward, sum_lanes
+from pipeline.model.kernels.processor import LANES
 from pipeline.model.kernels.runtime import helper, parallel_kernel, shard_count
 from pipeline.model.kernels.simd import (
-    LANES,
     Block,
     Shape,
     accumulate,
@@ -39,7 +38,10 @@ def forward(
 ) -> Array:  # fmt: skip
     y = np.empty_like(x)
     shards = shard_count(len(x), len(tiles) - 1)
-    _forward(x, norms, projections, keep, slots, tiles, observed, y, shards, *_shapes(x, heads))
+    _forward(
+        len(x) * shards, x, norms, projections, keep, slots, tiles, observed,
+        y, shards, *_shapes(x, heads),
+    )  # fmt: skip
     return y
 
 
@@ -52,7 +54,7 @@ def backward(
     dnorms = np.empty((shards, *norms.shape), np.float32)
     dprojections = np.empty((shards, *projections.shape), np.float32)
     _backward(
-        dy, x, norms, projections, keep, slots, tiles, observed,
+        len(x) * shards, dy, x, norms, projections, keep, slots, tiles, observed,
         dx, dnorms, dprojections, *_shapes(x, heads),
     )  # fmt: skip
     return dx, dnorms.sum(0), dprojections.sum(0)
@@ -64,18 +66,17 @@ def _shapes(x: Array, heads: int) -> tuple[Block, Block]:
 
 @parallel_kernel
 def _forward(
-    x: Array, norms: Array, projections: Array, keep: Array,
+    task: int, x: Array, norms: Array, projections: Array, keep: Array,
     slots: Array, tiles: Array, observed: int, y: Array, shards: int, token: Block, head: Block,
 ) -> None:  # fmt: skip
-    for task in prange(len(x) * shards):
-        m, shard = divmod(np.int64(task), shards)
-        work, offsets, scores = _workspace(tiles, token)
-        for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
-            cells = slots[tiles[turn] : tiles[turn + 1]]
-            _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
-            _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
-            normalize(work[_SUM], norms[m, 1], work[_SUM], len(cells), token)
-            from_lanes(work[_SUM], cells, y[m], token)
+    m, shard = divmod(task, shards)
+    work, offsets, scores = _workspace(tiles, token)
+    for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
+        cells = slots[tiles[turn] : tiles[turn + 1]]
+        _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
+        _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
+        normalize(work[_SUM], norms[m, 1], work[_SUM], len(cells), token)
+        from_lanes(work[_SUM], cells, y[m], token)
 
 
 @helper
@@ -166,29 +167,28 @@ def _in_base_two(query: Block, head: Block) -> Block:
 
 @parallel_kernel
 def _backward(
-    dy: Array, x: Array, norms: Array, projections: Array, keep: Array,
+    task: int, dy: Array, x: Array, norms: Array, projections: Array, keep: Array,
     slots: Array, tiles: Array, observed: int,
     dx: Array, dnorms: Array, dprojections: Array, token: Block, head: Block,
 ) -> None:  # fmt: skip
     shards = len(dnorms)
-    for task in prange(len(x) * shards):
-        m, shard = divmod(np.int64(task), shards)
-        work, offsets, scores = _workspace(tiles, token)
-        grad = _workspace(tiles, token)[0]
-        norm_sums = cleared(scratch(4, token), token)
-        matrix_sums = cleared(scratch(4 * token.rows, token), token)
-        for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
-            cells = slots[tiles[turn] : tiles[turn + 1]]
-            _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
-            _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
-            to_lanes(dy[m], cells, grad[_SUM], token)
-            _run_tile_backward(
-                norms[m], projections[m], work, offsets,
-                grad, norm_sums, matrix_sums, len(cells), token, head,
-            )  # fmt: skip
-            from_lanes(grad[_INPUT], cells, dx[m], token)
-        sum_lanes(norm_sums, dnorms[shard, m].reshape(-1, token.rows), token)
-        sum_lanes(matrix_sums, dprojections[shard, m].reshape(-1, token.rows), token)
+    m, shard = divmod(task, shards)
+    work, offsets, scores = _workspace(tiles, token)
+    grad = _workspace(tiles, token)[0]
+    norm_sums = cleared(scratch(4, token), token)
+    matrix_sums = cleared(scratch(4 * token.rows, token), token)
+    for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
+        cells = slots[tiles[turn] : tiles[turn + 1]]
+        _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
+        _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
+        to_lanes(dy[m], cells, grad[_SUM], token)
+        _run_tile_backward(
+            norms[m], projections[m], work, offsets,
+            grad, norm_sums, matrix_sums, len(cells), token, head,
+        )  # fmt: skip
+        from_lanes(grad[_INPUT], cells, dx[m], token)
+    sum_lanes(norm_sums, dnorms[shard, m].reshape(-1, token.rows), token)
+    sum_lanes(matrix_sums, dprojections[shard, m].reshape(-1, token.rows), token)
 
 
 @helper

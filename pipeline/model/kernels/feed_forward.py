@@ -5,13 +5,11 @@ computing it twice. Each inner loop below keeps one block in registers and strea
 """
 
 import numpy as np
-from numba import prange
 
 from pipeline.model.kernels.lanes import cleared, consecutive, from_lanes, relu, scratch, to_lanes
-from pipeline.model.kernels.runtime import helper, parallel_kernel, shard_count
+from pipeline.model.kernels.processor import LANES, REGISTERS
+from pipeline.model.kernels.runtime import helper, kernel, parallel_kernel, shard_count
 from pipeline.model.kernels.simd import (
-    LANES,
-    REGISTERS,
     Block,
     Shape,
     accumulate,
@@ -31,7 +29,8 @@ _RUN = 32  # how many units or cells stream past a block, so that their values s
 def forward(x: Array, w_in: Array, b_in: Array, w_out: Array, b_out: Array) -> Array:
     members, cells, d = x.shape
     y = np.empty_like(x)
-    _forward(x, w_in, b_in, w_out, b_out, y, shard_count(members, cells // 128), _widest(d))
+    shards = shard_count(members, cells // 128)
+    _forward(members * shards, x, w_in, b_in, w_out, b_out, y, shards, _widest(d))
     return y
 
 
@@ -39,10 +38,12 @@ def backward(
     dy: Array, x: Array, w_in: Array, b_in: Array, w_out: Array, b_out: Array
 ) -> tuple[Array, ...]:
     members, cells, d = x.shape
-    gradients = tuple(np.empty_like(array) for array in (x, w_in, b_in, w_out, b_out))
-    shards = shard_count(members, cells // 256)
-    _backward(dy, x, w_in, b_in, w_out, *gradients, shards, _widest(d), Shape(d, LANES))
-    return gradients
+    dx, *gradients = (np.empty_like(array) for array in (x, w_in, b_in, w_out, b_out))
+    shards, wide = shard_count(members, cells // 256), _widest(d)
+    units, weights, partial = _lay_out(w_in, b_in, w_out, shards, wide)
+    _backward(members * shards, dy, x, weights, dx, partial, shards, wide, Shape(d, LANES))
+    _gather(members * 2, dy, partial, units, *gradients, shards, wide)
+    return dx, *gradients
 
 
 def _widest(d: int) -> Block:
@@ -53,12 +54,11 @@ def _widest(d: int) -> Block:
 
 @parallel_kernel
 def _forward(
-    x: Array, w_in: Array, b_in: Array, w_out: Array, b_out: Array, y: Array,
+    task: int, x: Array, w_in: Array, b_in: Array, w_out: Array, b_out: Array, y: Array,
     shards: int, wide: Block,
 ) -> None:  # fmt: skip
-    for task in prange(len(x) * shards):
-        m, shard = divmod(np.int64(task), shards)
-        _forward_shard(x[m], w_in[m], b_in[m], w_out[m], b_out[m], y[m], shard, shards, wide)
+    m, shard = divmod(task, shards)
+    _forward_shard(x[m], w_in[m], b_in[m], w_out[m], b_out[m], y[m], shard, shards, wide)
 
 
 @helper
@@ -95,33 +95,43 @@ def _share(cells: int, shard: int, shards: int, step: int) -> tuple[int, int]:
 _IN, _OUT, _BIAS = range(3)  # the planes of weights laid out with hidden units in the lanes
 
 
-@parallel_kernel
-def _backward(
-    dy: Array, x: Array, w_in: Array, b_in: Array, w_out: Array,
-    dx: Array, dw_in: Array, db_in: Array, dw_out: Array, db_out: Array,
-    shards: int, wide: Block, narrow: Block,
-) -> None:  # fmt: skip
-    members = len(x)
+@kernel
+def _lay_out(
+    w_in: Array, b_in: Array, w_out: Array, shards: int, wide: Block
+) -> tuple[Array, Array, Array]:
+    """The hidden units' slots, the weights in those, and room for each shard's gradients."""
+    members = len(w_in)
     units = consecutive(0, w_in.shape[1], wide.width)
     weights = _unit_blocks(members, len(units), wide)
-    partial = _unit_blocks(members * shards, len(units), wide)
-    for task in prange(members * 2):
-        m, plane = divmod(np.int64(task), 2)
-        to_lanes(w_out[m] if plane == _OUT else w_in[m], units, weights[m, plane], wide)
-        if plane == _IN:
-            to_lanes(b_in[m], units, weights[m, _BIAS], wide.row)
-    for task in prange(members * shards):
-        m, shard = divmod(np.int64(task), shards)
-        _backward_shard(dy[m], x[m], weights[m], dx[m], partial[task], shard, shards, wide, narrow)
-    for task in prange(members * 2):
-        m, plane = divmod(np.int64(task), 2)
-        own = partial[m * shards : (m + 1) * shards]
-        if plane == _IN:
-            from_lanes(_sum_shards(own, _IN, wide), units, dw_in[m], wide)
-            from_lanes(_sum_shards(own, _BIAS, wide.row), units, db_in[m], wide.row)
-        else:
-            from_lanes(_sum_shards(own, _OUT, wide), units, dw_out[m], wide)
-            _sum_cells(dy[m], db_out[m], wide.column)
+    for m in range(members):
+        to_lanes(w_in[m], units, weights[m, _IN], wide)
+        to_lanes(w_out[m], units, weights[m, _OUT], wide)
+        to_lanes(b_in[m], units, weights[m, _BIAS], wide.row)
+    return units, weights, _unit_blocks(members * shards, len(units), wide)
+
+
+@parallel_kernel
+def _backward(
+    task: int, dy: Array, x: Array, weights: Array, dx: Array, partial: Array,
+    shards: int, wide: Block, narrow: Block,
+) -> None:  # fmt: skip
+    m, shard = divmod(task, shards)
+    _backward_shard(dy[m], x[m], weights[m], dx[m], partial[task], shard, shards, wide, narrow)
+
+
+@parallel_kernel
+def _gather(
+    task: int, dy: Array, partial: Array, units: Array,
+    dw_in: Array, db_in: Array, dw_out: Array, db_out: Array, shards: int, wide: Block,
+) -> None:  # fmt: skip
+    """Sum the shards' gradients, and take them out of the lanes."""
+    m, plane = divmod(task, 2)
+    own = partial[m * shards : (m + 1) * shards]
+    from_lanes(_sum_shards(own, plane, wide), units, dw_in[m] if plane == _IN else dw_out[m], wide)
+    if plane == _IN:
+        from_lanes(_sum_shards(own, _BIAS, wide.row), units, db_in[m], wide.row)
+    else:
+        _sum_cells(dy[m], db_out[m], wide.column)
 
 
 @helper

@@ -4,12 +4,12 @@
 """
 
 import numpy as np
-from numba import prange
 
+from pipeline.model.kernels import NORM_EPSILON
 from pipeline.model.kernels.lanes import cleared, consecutive, from_lanes, scratch, to_lanes
+from pipeline.model.kernels.processor import LANES
 from pipeline.model.kernels.runtime import helper, parallel_kernel
 from pipeline.model.kernels.simd import (
-    LANES,
     Block,
     Shape,
     accumulate,
@@ -21,14 +21,13 @@ from pipeline.model.kernels.simd import (
 )
 
 Array = np.ndarray
-EPSILON = 1e-5
 _RUN = 16
 
 
 @helper
 def _standardize(x: Block, token: Block) -> tuple[Block, Block]:
     centred = x - total(x) * (1 / token.rows)
-    scale = over_root(1.0, total(centred * centred) * (1 / token.rows) + EPSILON)
+    scale = over_root(1.0, total(centred * centred) * (1 / token.rows) + NORM_EPSILON)
     return centred * scale, scale
 
 
@@ -62,39 +61,39 @@ def sum_lanes(blocks: Array, target: Array, token: Block) -> None:
 
 def forward(x: Array, affine: Array) -> Array:
     y = np.empty_like(x)
-    _forward(x, affine, y, Shape(x.shape[2], LANES))
+    _forward(len(x), x, affine, y, Shape(x.shape[2], LANES))
     return y
 
 
 def backward(dy: Array, x: Array, affine: Array) -> tuple[Array, ...]:
     dx, daffine = np.empty_like(x), np.empty_like(affine)
-    _backward(dy, x, affine, dx, daffine, Shape(x.shape[2], LANES))
+    _backward(len(x), dy, x, affine, dx, daffine, Shape(x.shape[2], LANES))
     return dx, daffine
 
 
 @parallel_kernel
-def _forward(x: Array, affine: Array, y: Array, token: Block) -> None:
+def _forward(m: int, x: Array, affine: Array, y: Array, token: Block) -> None:
     slots = consecutive(0, x.shape[1], LANES)
-    for m in prange(len(x)):
-        tokens = scratch(_RUN, token)
-        for first in range(0, len(slots), _RUN):
-            run = slots[first : first + _RUN]
-            to_lanes(x[m], run, tokens, token)
-            normalize(tokens, affine[m], tokens, len(run), token)
-            from_lanes(tokens, run, y[m], token)
+    tokens = scratch(_RUN, token)
+    for first in range(0, len(slots), _RUN):
+        run = slots[first : first + _RUN]
+        to_lanes(x[m], run, tokens, token)
+        normalize(tokens, affine[m], tokens, len(run), token)
+        from_lanes(tokens, run, y[m], token)
 
 
 @parallel_kernel
-def _backward(dy: Array, x: Array, affine: Array, dx: Array, daffine: Array, token: Block) -> None:
+def _backward(
+    m: int, dy: Array, x: Array, affine: Array, dx: Array, daffine: Array, token: Block
+) -> None:
     slots = consecutive(0, x.shape[1], LANES)
-    for m in prange(len(x)):
-        tokens = scratch(_RUN, token)
-        gradient = scratch(_RUN, token)
-        sums = cleared(scratch(2, token), token)
-        for first in range(0, len(slots), _RUN):
-            run = slots[first : first + _RUN]
-            to_lanes(x[m], run, tokens, token)
-            to_lanes(dy[m], run, gradient, token)
-            normalize_backward(gradient, tokens, affine[m], sums, len(run), token)
-            from_lanes(gradient, run, dx[m], token)
-        sum_lanes(sums, daffine[m], token)
+    tokens = scratch(_RUN, token)
+    gradient = scratch(_RUN, token)
+    sums = cleared(scratch(2, token), token)
+    for first in range(0, len(slots), _RUN):
+        run = slots[first : first + _RUN]
+        to_lanes(x[m], run, tokens, token)
+        to_lanes(dy[m], run, gradient, token)
+        normalize_backward(gradient, tokens, affine[m], sums, len(run), token)
+        from_lanes(gradient, run, dx[m], token)
+    sum_lanes(sums, daffine[m], token)

@@ -1,33 +1,41 @@
-"""The steps from a table's values to tokens: scaling, hiding, packing and finding table rows."""
+"""The steps from a table's values to tokens: scaling, hiding, packing and finding table rows.
+
+They are loops even where NumPy has a function, which Numba would take longer to compile.
+"""
 
 import math
 
 import numpy as np
 
-from pipeline.model.kernels.runtime import helper, kernel
-from pipeline.model.kernels.simd import LANES
+from pipeline.model.kernels.processor import LANES
+from pipeline.model.kernels.runtime import FEW_CELLS, FEW_ROWS, helper, kernel, plain_up_to
 
 Array = np.ndarray
 
 
 @helper
 def _interpolate(x: float, xs: Array, ys: Array) -> float:
-    """As `numpy.interp`. Counting the knots below x vectorizes, so it beats a binary search."""
-    below = 0
-    for knot in range(len(xs)):
-        below += xs[knot] <= x
+    """As `numpy.interp`, by a binary search without branches, which would be guessed wrong."""
+    below, span = 0, len(xs)
+    while span > 1:
+        half = span >> 1
+        below += half & -int(xs[np.uint32(below + half - 1)] <= x)
+        span -= half
+    below += int(xs[below] <= x)
     if below == 0 or below == len(xs):
         return ys[max(0, below - 1)]
     low, high = below - 1, below
     return ys[low] + (x - xs[low]) / (xs[high] - xs[low]) * (ys[high] - ys[low])
 
 
-@kernel
+@plain_up_to(FEW_ROWS)
 def rescale(values: Array, inputs: Array, outputs: Array) -> Array:
     """The values through a piecewise-linear map. NaN stays, and a map with no knots gives NaN."""
-    result = np.full(len(values), np.nan, np.float32)
-    for i in range(len(values) if len(inputs) else 0):
-        if not math.isnan(values[i]):
+    result = np.empty(len(values), np.float32)
+    for i in range(len(values)):
+        if math.isnan(values[i]) or len(inputs) == 0:
+            result[i] = np.nan
+        else:
             result[i] = _interpolate(values[i], inputs, outputs)
     return result
 
@@ -47,27 +55,31 @@ def hide(values: Array, wanted: Array, noise: Array) -> None:
             remaining -= observed
 
 
-@kernel
+@plain_up_to(FEW_ROWS)
 def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
     """The fields of `Cells`, and each cell's feature and value."""
     rows, features = values.shape
     counts = np.zeros(rows, np.int64)
+    observed = filled_rows = 0
     for row in range(rows):
         for value in values[row]:
             counts[row] += not math.isnan(value)
-    observed = counts.sum()
+        observed += counts[row]
+        filled_rows += counts[row] > 0
 
     # A counting sort puts rows with the most cells first, so that a tile's rows are alike.
     places = np.zeros(features + 2, np.int64)
     for count in counts:
         places[features + 1 - count] += 1
-    places, order = places.cumsum(), np.empty(rows, np.int64)
+    for place in range(1, len(places)):
+        places[place] += places[place - 1]
+    order = np.empty(rows, np.int64)
     for row in range(rows):
         order[places[features - counts[row]]] = row
         places[features - counts[row]] += 1
 
     # Deep and shallow tiles are dealt out in turn, so that any run of them is as much work.
-    row_tiles, missing_tiles = -(-np.count_nonzero(counts) // LANES), -(-features // LANES)
+    row_tiles, missing_tiles = -(-filled_rows // LANES), -(-features // LANES)
     dealt = np.empty(row_tiles, np.int64)
     for tile in range(row_tiles):
         dealt[tile] = row_tiles - 1 - tile // 2 if tile % 2 else tile // 2
@@ -76,7 +88,8 @@ def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
         depth = counts[order[dealt[tile] * LANES]] if tile < row_tiles else 1
         tiles[tile + 1] = tiles[tile] + depth
 
-    slots = np.full((tiles[-1], LANES), -1, np.int32)
+    slots = np.empty((tiles[-1], LANES), np.int32)
+    slots.fill(-1)
     source = np.empty((rows, features), np.int32)
     cell_features = np.empty(observed + features, np.int32)
     cell_values = np.empty(observed + features, np.float32)
@@ -100,7 +113,7 @@ def pack(values: Array) -> tuple[Array, Array, Array, Array, Array]:
     return source, slots, tiles, cell_features, cell_values
 
 
-@kernel
+@plain_up_to(FEW_CELLS)
 def embedding_terms(
     features: Array, values: Array, first_rows: Array, numeric: Array,
     bias: float, quantiles: Array, grids: Array, gains: Array,
@@ -108,7 +121,9 @@ def embedding_terms(
     """Each cell's token as a weighted sum of embedding rows. `Embedding` describes the table."""
     rows = np.zeros((len(values), 2 + 2 * len(grids)), np.int32)
     weights = np.zeros(rows.shape, np.float32)
-    ranks = np.arange(quantiles.shape[1]) / (quantiles.shape[1] - 1)
+    ranks = np.empty(quantiles.shape[1])
+    for knot in range(len(ranks)):
+        ranks[knot] = knot / (len(ranks) - 1)
     for cell in range(len(values)):
         feature, value = features[cell], values[cell]
         rows[cell, 0], weights[cell, 0] = feature, bias

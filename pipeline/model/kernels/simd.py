@@ -7,7 +7,7 @@ broadcast against each other and against numbers as NumPy arrays do, so that
     w = load(weights, unit, token.column)    # [d, 1]
     hidden = relu(total(w * x))              # [1, lanes]
 
-compiles to d multiply-adds and one maximum. This file alone speaks LLVM.
+compiles to d multiply-adds and one maximum. Only this file and tasks.py speak LLVM.
 """
 
 import operator
@@ -15,8 +15,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic
@@ -35,21 +34,6 @@ from numba.extending import (
 Block = Any  # exists only inside compiled code
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FUSE = ("contract",)  # a product and a sum may become one multiply-add; nothing is reordered
-
-
-def _vector_unit() -> tuple[int, int]:
-    """Lanes in a vector and number of registers, on the processor that Numba compiles for."""
-    features = numba.config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    if "+avx512f" in features:
-        return 16, 32
-    if "+avx" in features:
-        return 8, 16
-    return 4, 32 if "+neon" in features else 16
-
-
-LANES, REGISTERS = _vector_unit()
 
 
 class _ShapeType(types.Dummy):
