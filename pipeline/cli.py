@@ -41,6 +41,7 @@ def _parser() -> ArgumentParser:
     init.add_argument("--time", metavar="COLUMN", help="train on the past, test on the future")
     for kind in "numeric", "categorical", "date", "id", "ignore":
         _add_columns(init, f"--{kind}", f"give these columns the type {kind}")
+    _add_columns(init, "--exact", "keep every spelling in these columns apart, as AA and Aa")
     _add_file_options(init, "a marker of missing cells; COLUMN=MARKER for one column")
 
     predict = command("predict", "write predictions for a file of new rows")
@@ -92,7 +93,7 @@ def _add_file_options(parser: ArgumentParser, missing_help: str) -> None:
     group.add_argument("--encoding", metavar="NAME")
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, or a file in a zip")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument("--date-order", choices=["day_first", "month_first"])
+    group.add_argument("--date-order", choices=["day_first", "month_first", "year_first"])
     group.add_argument(
         "--skip-bad-rows", action="store_true", help="leave out rows of the wrong length"
     )

@@ -15,10 +15,11 @@ import pandas as pd
 from pipeline.commands.scaffold import TEMPLATES, dvc_yaml, params_yaml
 from pipeline.errors import InputError
 from pipeline.settings.checking import checked
-from pipeline.settings.data import Column, Data
+from pipeline.settings.data import Cell, Column, Data
 from pipeline.settings.params import Split
-from pipeline.table.cells import category_key, markers
+from pipeline.table.cells import category_key, distinct, markers
 from pipeline.table.dataset import Dataset
+from pipeline.table.dates import has_short_years
 from pipeline.table.inference import holds_text
 from pipeline.table.loading import read_dataset
 from pipeline.table.profile import profile, remarks
@@ -48,6 +49,8 @@ def run(arguments: Namespace) -> None:
     source = Path(data.path)
     data.path = "data/raw/" + re.sub(r"[$*?\[\]{}#!\\]", "_", source.name)  # DVC and git read these
     data.target = str(dataset.schema.target)
+    if len(dataset.schema.classes) == 2:
+        data.positive = dataset.schema.classes[dataset.positive_class(data.positive)]
     is_new = not folder.exists()
     try:
         _create(folder, source, data.path, params_yaml(data, split, columns))
@@ -64,6 +67,7 @@ def run(arguments: Namespace) -> None:
     classes = ", ".join(f"{name} ({rows:,})" for name, rows in facts["classes"].items())
     print(
         f"\n{facts['rows']:,} rows. Target {data.target!r}: {classes}.",
+        *([] if data.positive is None else [_about_event(data.positive)]),
         *remarks(facts | {"left_out": {}}),
         sep="\n",
     )
@@ -73,10 +77,16 @@ def run(arguments: Namespace) -> None:
     )
 
 
+def _about_event(positive: Cell) -> str:
+    return f"The event to detect is {positive!r}; data.positive (--positive) names another."
+
+
 def _data_settings(arguments: Namespace) -> Data:
     columns: dict[str, dict[str, Any]] = {}
     for kind in "numeric", "categorical", "date", "id", "ignore":
         columns |= {name: {"type": kind} for name in getattr(arguments, kind)}
+    for name in arguments.exact:
+        columns.setdefault(name, {})["exact"] = True
     everywhere = []
     for marker in arguments.missing:
         if own := re.fullmatch(r"([^<>=]+)=(.*)", marker):
@@ -103,8 +113,9 @@ def _describe_columns(
             setting["missing"] = own
         if column.decimal == ",":
             setting["decimal"] = ","
-        if column.date_order:
-            setting["date_order"] = column.date_order
+        setting |= column.model_dump(include={"exact", "date_order"}, exclude_none=True)
+        if column.type == "date" and has_short_years(cells[name], column):
+            setting["first_year"] = column.first_year
         if name in missing:
             comment = _gaps(cells[name], column, missing[name])
         else:
@@ -121,7 +132,9 @@ def _describe_columns(
 def _gaps(cells: pd.Series, column: Column, share: float) -> str:
     if not share:
         return "complete"
-    spellings, known = {str(cell).strip() for cell in cells.unique()}, markers(column)
+    spellings, known = {str(cell).strip() for cell in distinct(cells).values}, markers(column)
+    if cells.hasnans:
+        spellings.add("")
     used = sorted(text for text in spellings if category_key(text) in known)
     return f"{share:.1%} missing, as " + ", ".join(repr(text) if text else "empty" for text in used)
 

@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from pipeline import paths
@@ -19,20 +18,21 @@ from pipeline.model.storage import load_model
 from pipeline.model.trained import TrainedModel
 from pipeline.settings.checking import checked
 from pipeline.settings.data import FileOptions
-from pipeline.table.cells import category_key
+from pipeline.table.labels import find_class
 from pipeline.table.schema import find_column, locate
 
 _MOST_NUMBERS_A_CHUNK = 5_000_000
 
 
 def run(arguments: Namespace) -> None:
-    source: Path = arguments.file
-    if arguments.output.exists() and source.exists() and arguments.output.samefile(source):
+    source, output = arguments.file, arguments.output.resolve()  # as in nodir/../own.csv
+    if output.exists() and source.exists() and output.samefile(source):
         raise InputError(f"The output would overwrite {source}. Name another file.")
     folder = arguments.model or _champion()
     model = load_model(folder)
     for column in model.schema.columns.values():
-        column.decimal = arguments.decimal or column.decimal
+        if arguments.decimal:
+            column.decimal, column.thousands = arguments.decimal, True
         column.date_order = arguments.date_order or column.date_order
         column.missing = [*column.missing, *arguments.missing]
     given = {
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
     options = checked(FileOptions, given | {"names": arguments.names or model.schema.names})
     reading, drift = Reading(options, model.schema.target), Drift(model)
 
-    rows = write_chunks(arguments.output, _predictions(model, reading, drift, arguments))
+    rows = write_chunks(output, _predictions(model, reading, drift, arguments))
     for note in reading.notes:
         print(note, file=sys.stderr)
     if findings := drift.findings():
@@ -58,20 +58,31 @@ def _champion() -> Path:
     return paths.MODELS / str(read_json(paths.CHAMPION)["model"])
 
 
+def _carried_ids(ids: list[str], names: list[str], reading: Reading) -> list[str]:
+    places = locate(ids, names)
+    for name in ids:
+        note = f"The file has no column {name!r} to copy to the output; --keep names another."
+        if name not in places and note not in reading.notes:
+            reading.notes.append(note)
+    return [names[place] for place in places.values()]
+
+
 def _predictions(
     model: TrainedModel, reading: Reading, drift: Drift, arguments: Namespace
 ) -> Iterator[pd.DataFrame]:
     schema = model.schema
     absent = [find_column(name, schema.features, "--absent") for name in arguments.absent]
     explain = arguments.explain or arguments.explain_class is not None
-    label = _class(model, arguments.explain_class)
+    label = arguments.explain_class
+    if label is not None:
+        label = find_class(label, model.classes.tolist(), "--explain-class")
     step = max(
         1, _MOST_NUMBERS_A_CHUNK // (len(model.classes) * (len(schema.features) if explain else 1))
     )
     with about(arguments.file):
         for chunk in read_chunks(arguments.file, reading):
             names = list(chunk.columns)
-            carried = [names[place] for place in locate(schema.ids, names).values()]
+            carried = _carried_ids(schema.ids, names, reading)
             carried += [find_column(name, names, "--keep") for name in arguments.keep]
             # In a file of features alone, bare separators are a row with nothing observed.
             if len(locate(schema.features, names)) < len(names):
@@ -91,16 +102,3 @@ def _predictions(
                     )
                 ids = chunk[list(dict.fromkeys(carried))].iloc[rows].reset_index(drop=True)
                 yield ids.rename(columns={name: f"{name}_input" for name in table}).join(table)
-
-
-def _class(model: TrainedModel, label: str | None) -> int | None:
-    if label is None:
-        return None
-    matches = np.flatnonzero(
-        [category_key(name) == category_key(label) for name in model.classes.tolist()]
-    )
-    if not len(matches):
-        raise InputError(
-            f"--explain-class is {label!r}, but the classes are {model.classes.tolist()}."
-        )
-    return int(matches[0])

@@ -84,6 +84,7 @@ def _csv_layout(text: str, reading: Reading) -> tuple[list[str], _Dialect, int]:
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):  # Excel's convention
         lines[0], separator = "", separator or declared[1]
     dialect = _Dialect(separator or _separator(lines))
+    reading.separator = dialect.separator
     if not separator and dialect.separator != ",":
         reading.notes.append(f"Fields are separated by {dialect.separator!r}.")
     names, line = locate_header(_rows("\n".join(lines) + "\n", 1, dialect)[0], reading)

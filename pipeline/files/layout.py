@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from pipeline.errors import InputError
+from pipeline.files.words import MISSING_MARKERS, name_key
 from pipeline.settings.data import FileOptions
-from pipeline.table.cells import MISSING_MARKERS, name_key
 
 Row = tuple[int, list[str]]  # the line it starts on, and its fields
 SAMPLE_ROWS = 200
@@ -22,6 +22,7 @@ class Reading:
 
     options: FileOptions
     target: str | None = None  # a file without a header may leave this column out
+    separator: str | None = None  # as found, if the file is delimited text
     notes: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
 

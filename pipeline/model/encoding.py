@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from pipeline.model.kernels.packing import rescale
+from pipeline.table.cells import match_categories
 from pipeline.table.schema import Features
 
 _KNOTS = 256
@@ -55,10 +56,8 @@ class Encoding:
             if isinstance(known, Scale):
                 encoded[i] = rescale(np.ascontiguousarray(column), known.inputs, known.outputs)
             else:
-                number = {key: n for n, key in enumerate(known)}
-                numbers = np.array(
-                    [*(number.get(key, np.nan) for key in features.categories[i]), np.nan]
-                )
+                places = match_categories(features.categories[i], known)
+                numbers = np.array([np.nan if place < 0 else place for place in [*places, -1]])
                 encoded[i] = numbers[np.fmax(column, -1).astype(np.intp)]
         return np.ascontiguousarray(encoded.T)
 

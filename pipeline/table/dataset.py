@@ -10,9 +10,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from pipeline.disk import atomic
-from pipeline.errors import InputError
 from pipeline.settings.data import Cell
-from pipeline.table.cells import category_key
+from pipeline.table.labels import event_class, find_class
 from pipeline.table.schema import Features, Schema
 
 
@@ -68,12 +67,7 @@ class Dataset:
         return Labelled(self.features.rows(rows, hidden), self.labels[rows])
 
     def positive_class(self, label: Cell | None) -> int:
-        """Of two classes, the one that precision and recall are about: by default the second."""
+        """Of two classes, the one that precision and recall are about: by default the event."""
         if label is None:
-            return 1
-        keys = [category_key(name) for name in self.schema.classes]
-        if category_key(label) not in keys:
-            raise InputError(
-                f"data.positive is {label!r}, but the classes are {self.schema.classes}."
-            )
-        return keys.index(category_key(label))
+            return event_class(self.schema.classes, np.bincount(self.labels))
+        return find_class(label, self.schema.classes, "data.positive")

@@ -13,12 +13,14 @@ import great_expectations as gx
 from great_expectations import expectations as expect
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from pipeline.errors import InputError
-from pipeline.settings.data import Column
+from pipeline.errors import InputError, about
+from pipeline.settings.data import Cell, Column
 from pipeline.settings.params import Rule, Validate
-from pipeline.table.cells import BadCells, category_key, to_categories
+from pipeline.table.cells import BadCells, exact_key, match_categories, to_categories
 from pipeline.table.dataset import Dataset
-from pipeline.table.schema import find_column
+from pipeline.table.dates import to_dates
+from pipeline.table.numbers import to_numbers
+from pipeline.table.schema import Schema, find_column
 
 
 @dataclass
@@ -63,28 +65,25 @@ def _checks(dataset: Dataset, rules: Validate) -> list[Check]:
         Check("validate.min_rows, max_rows", f"at least {rules.min_rows:,}{most} rows", row_count)
     ]
     if rules.labels is not None:
-        checks += _column_checks(
-            "validate.labels", target, Rule(allowed=rules.labels), numeric=False
-        )
+        checks += _column_checks("validate.labels", target, Rule(allowed=rules.labels), schema)
     names = [*schema.columns, target]
     own = {
         find_column(name, names, "validate.columns"): rule for name, rule in rules.columns.items()
     }
     for name in names:
-        numeric = name != target and schema.columns[name].type == "numeric"
         rule = own.get(name, Rule())
-        checks += _column_checks(f"validate.columns.{name}", name, rule, numeric)
+        checks += _column_checks(f"validate.columns.{name}", name, rule, schema)
         if name in schema.features and rule.max_missing is None and rules.max_missing < 1:
             checks += _column_checks(
-                "validate.max_missing", name, Rule(max_missing=rules.max_missing), numeric
+                "validate.max_missing", name, Rule(max_missing=rules.max_missing), schema
             )
     return checks
 
 
-def _column_checks(setting: str, name: str, rule: Rule, numeric: bool) -> list[Check]:
+def _column_checks(setting: str, name: str, rule: Rule, schema: Schema) -> list[Check]:
     found: list[tuple[str, Any]] = []
     if rule.min is not None or rule.max is not None:
-        if not numeric:
+        if schema.columns.get(name, Column()).type != "numeric":
             raise InputError(f"{setting} sets min or max, but the column is not numeric.")
         bounds = [
             f"{side} {bound:g}"
@@ -96,12 +95,8 @@ def _column_checks(setting: str, name: str, rule: Rule, numeric: bool) -> list[C
         )
         found.append((" and ".join(bounds), between))
     if rule.allowed is not None:
-        keys = [category_key(value) for value in rule.allowed]
-        allowed = (
-            pd.to_numeric(pd.Series(keys), errors="coerce").dropna().astype(float).tolist()
-            if numeric
-            else keys
-        )
+        with about(setting):
+            allowed = _allowed(rule.allowed, name, schema)
         found.append(
             (
                 f"one of {rule.allowed}",
@@ -119,11 +114,24 @@ def _column_checks(setting: str, name: str, rule: Rule, numeric: bool) -> list[C
     return [Check(setting, text, expectation, name) for text, expectation in found]
 
 
+def _allowed(values: list[Cell], name: str, schema: Schema) -> list[Any]:
+    """The values, read as the column's own cells are."""
+    if name == schema.target:
+        classes = list(map(exact_key, schema.classes))
+        places = match_categories(list(map(exact_key, values)), classes)
+        return [classes[place] for place in places if place >= 0] or list(map(str, values))
+    cells, column = pd.Series(values, dtype=object, name=name), schema.columns[name]
+    if column.type not in ("numeric", "date"):
+        return to_categories(cells, column).keys
+    numbers = (to_dates if column.type == "date" else to_numbers)(cells, column)
+    return list(numbers[~np.isnan(numbers)].tolist())
+
+
 def _column(dataset: Dataset, cells: pd.DataFrame, name: str) -> np.ndarray:
     """As float64 or text, the two dtypes on which expectations are dependable."""
     schema = dataset.schema
     if name == schema.target:
-        codes, keys = dataset.labels, [category_key(label) for label in schema.classes]
+        codes, keys = dataset.labels, list(map(exact_key, schema.classes))
     elif schema.columns[name].type in ("numeric", "date"):
         return dataset.features.values[:, schema.features.index(name)]
     else:

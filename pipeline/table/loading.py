@@ -11,10 +11,13 @@ from pipeline.files.layout import Reading
 from pipeline.files.reader import read_table
 from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Split
-from pipeline.table.cells import to_categories, to_dates, to_numbers
+from pipeline.table.cells import to_categories
 from pipeline.table.dataset import Dataset
+from pipeline.table.dates import to_dates
 from pipeline.table.inference import infer_schema
-from pipeline.table.labels import read_classes
+from pipeline.table.labels import read_classes, target_column
+from pipeline.table.notes import column_notes, reading_notes
+from pipeline.table.numbers import to_numbers
 from pipeline.table.schema import Schema, find_column
 
 
@@ -26,21 +29,23 @@ def read_dataset(data: Data, split: Split) -> tuple[Dataset, pd.DataFrame]:
         names = list(raw.columns)
         target = find_column(data.target, names, "data.target")
         declared = dict(data.columns)
-        labels, classes = read_classes(raw[target], declared.pop(data.target, Column()))
+        defaults = Column(missing=data.missing, decimal=data.decimal, date_order=data.date_order)
+        column = target_column(raw[target], declared.pop(data.target, None), defaults)
+        labels, classes = read_classes(raw[target], column)
+        reading.notes += column_notes(raw[target], column)
         if unlabelled := int((labels < 0).sum()):
             reading.notes.append(f"Rows left out because they have no label: {unlabelled:,}.")
             raw, labels = raw[labels >= 0], labels[labels >= 0]
 
         if split.group:
             declared.setdefault(find_column(split.group, names, "split.group"), Column(type="id"))
-        defaults = Column(missing=data.missing, decimal=data.decimal, date_order=data.date_order)
         cells = raw.drop(columns=target)
-        schema = infer_schema(cells, declared, defaults)
+        schema = infer_schema(cells, declared, defaults, separator=reading.separator)
         schema.target, schema.classes = target, classes
         schema.names = names if data.names or data.header is False else None
         key = _split_key(cells, schema, split)
         dataset = Dataset(schema, schema.parse(cells), labels, raw.index.to_numpy(), key, md5(path))
-    dataset.notes = reading.notes
+    dataset.notes = reading.notes + reading_notes(cells, schema)
     dataset.positive_class(data.positive)  # a misspelt one is refused now, not after training
     return dataset, cells
 
@@ -54,11 +59,7 @@ def _split_key(cells: pd.DataFrame, schema: Schema, split: Split) -> np.ndarray:
         name = find_column(split.time, list(cells.columns), "split.time")
         column = schema.columns[name]
         is_date = column.type == "date" or cells[name].astype("str").str.contains(r"\d[-/]\d").any()
-        times = (
-            to_dates(cells[name], column)
-            if is_date
-            else to_numbers(cells[name], column, lambda: None)
-        )
+        times = to_dates(cells[name], column) if is_date else to_numbers(cells[name], column)
         if np.isnan(times).any():
             where = f"{cells.index.name} {cells.index[np.isnan(times)][0]}"
             raise InputError(f"split.time needs a time in every row; {name!r} has none on {where}.")

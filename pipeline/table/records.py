@@ -8,7 +8,7 @@ import pandas as pd
 
 from pipeline.errors import InputError, suggestion
 from pipeline.files.layout import checked_names
-from pipeline.table.cells import name_key
+from pipeline.files.words import name_key
 from pipeline.table.schema import Features, Schema, locate
 
 

@@ -1,7 +1,8 @@
 """The schema: what each column is. It is decided once, saved, and replayed on new data."""
 
-from collections.abc import Collection, Sequence
-from functools import cache
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,12 @@ from pydantic import Field
 
 from pipeline.errors import InputError, suggestion
 from pipeline.files.layout import checked_names
+from pipeline.files.words import name_key
 from pipeline.settings.checking import Section
 from pipeline.settings.data import Cell, Column
-from pipeline.table.cells import (
-    evident_decimal_mark,
-    name_key,
-    to_categories,
-    to_dates,
-    to_numbers,
-)
+from pipeline.table.cells import to_categories
+from pipeline.table.dates import to_dates
+from pipeline.table.numbers import to_numbers
 
 FEATURE_TYPES = ("numeric", "categorical", "date")
 
@@ -65,7 +63,6 @@ class Schema(Section):
                 return Features(values, {})
 
         categories: dict[int, list[str]] = {}
-        table_mark = cache(lambda: evident_decimal_mark(frame))
         for i, name in enumerate(features):
             column = self.columns[name]
             if column.type == "categorical":
@@ -79,14 +76,15 @@ class Schema(Section):
             elif column.type == "date":
                 values[:, i] = to_dates(cells, column)
             else:
-                values[:, i] = to_numbers(cells, column, table_mark)
+                values[:, i] = to_numbers(cells, column)
         return Features(values, categories)
 
     def _is_plain(self, frame: pd.DataFrame, places: dict[str, int]) -> bool:
         """Whether the frame is all numbers that need no look, so one conversion will do."""
         return (
             len(places) == len(self.columns)
-            and all(c.type == "numeric" and not c.missing for c in self.columns.values())
+            and all(column.type == "numeric" for column in self.columns.values())
+            and not any(column.missing or column.cells for column in self.columns.values())
             and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes))
         )
 
@@ -101,13 +99,24 @@ class Schema(Section):
 
 
 def locate(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """Where each wanted name stands among `names`: as spelt, or else in another case."""
+    """Where each wanted name stands among `names`: as spelt, or else spelt much alike."""
     exact = {name: i for i, name in enumerate(names)}
     places = {name: exact[name] for name in wanted if name in exact}
     if len(places) < len(wanted):
-        loose = {name_key(name): i for name, i in exact.items() if name not in places}
-        places = {n: loose[name_key(n)] for n in wanted if name_key(n) in loose} | places
-    return places
+        unplaced = _by_loose_name(name for name in wanted if name not in places)
+        spare = _by_loose_name(name for name in exact if name not in places)
+        for key, (name, *rivals) in unplaced.items():
+            if not rivals and len(spare.get(key, ())) == 1:
+                places[name] = exact[spare[key][0]]
+    return {name: places[name] for name in wanted if name in places}
+
+
+def _by_loose_name(names: Iterable[str]) -> dict[str, list[str]]:
+    """`Patient Id` and `patient_id` come together."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[re.sub(r"(?<=\w)[ _.-]+(?=\w)", " ", name_key(name))].append(name)
+    return alike
 
 
 def find_column(name: str, names: Sequence[str], setting: str) -> str:
