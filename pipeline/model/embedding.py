@@ -10,6 +10,7 @@ from pipeline.model import operations
 from pipeline.model.encoding import mid_ranks
 from pipeline.model.kernels import packing
 from pipeline.model.operations import Cells
+from pipeline.table.anonymity import pooled
 
 _QUANTILES = 256
 
@@ -43,7 +44,7 @@ class Embedding(nn.Module):
             self.table.data[:, self.first_rows[feature] + 1 : self.first_rows[feature + 1]] = 0
             column = values[:, feature]
             if len(self.quantiles) and (observed := column[~np.isnan(column)]).size:
-                distinct, counts = np.unique(observed, return_counts=True)
+                distinct, counts = pooled(*np.unique(observed, return_counts=True))
                 ranks = (mid_ranks(counts) + mid_ranks(np.ones(len(counts)))) / 2
                 steps = np.linspace(ranks[0], ranks[-1], _QUANTILES)
                 self.quantiles[feature] = np.interp(steps, ranks, distinct)

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from pipeline.model.kernels.packing import rescale
+from pipeline.table.anonymity import FEWEST_ROWS, pooled
 from pipeline.table.cells import match_categories
 from pipeline.table.schema import Features
 
@@ -30,18 +31,20 @@ class Encoding:
 
     @classmethod
     def learn(cls, features: Features, scaling: str) -> "Encoding":
-        """Learn from the observed cells alone."""
+        """Learn from the observed cells alone, and keep nothing that only one row holds."""
         encoding = cls([], [], [])
         for i, column in enumerate(features.values.T):
             values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
             encoding.missing_rates.append(1 - int(counts.sum()) / len(column))
-            is_numeric = i not in features.categories and len(values) > 0
-            encoding.ranges.append((float(values[0]), float(values[-1])) if is_numeric else None)
             if i in features.categories:
-                common = np.sort(values[np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]])
-                encoding.features.append([features.categories[i][int(code)] for code in common])
+                commonest = np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]
+                kept = np.sort(values[commonest[counts[commonest] >= FEWEST_ROWS]])
+                encoding.features.append([features.categories[i][int(code)] for code in kept])
+                encoding.ranges.append(None)
             else:
-                encoding.features.append(_scale(values.clip(-_LARGEST, _LARGEST), counts, scaling))
+                knots, weights = pooled(values.clip(-_LARGEST, _LARGEST), counts)
+                encoding.features.append(_scale(knots, weights, scaling))
+                encoding.ranges.append((float(knots[0]), float(knots[-1])) if len(knots) else None)
         return encoding
 
     @property
