@@ -19,13 +19,13 @@ from benchmarks import datasets
 from benchmarks.common import seconds
 from pipeline import NAIMClassifier
 from pipeline.commands.study import run_study
-from pipeline.evaluation.plots import auc_against_rate
-from pipeline.evaluation.rivals import Rival
+from pipeline.report.plots import auc_against_rate
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Data
 from pipeline.settings.params import Params, Split
-from pipeline.table.loading import read_dataset
 from pipeline.table.splits import Rows, fold_rows
+from pipeline.task.loading import read_dataset
+from pipeline.trial.rivals import Rival
 
 WORK = Path("reports/benchmarks")
 STRONGEST = ["masked_lightgbm", "masked_catboost"]

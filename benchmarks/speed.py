@@ -15,10 +15,10 @@ from torch import Tensor, nn
 
 from benchmarks.common import seconds, synthetic
 from pipeline import NAIMClassifier
-from pipeline.model.hiding import hide_at_random
 from pipeline.model.kernels.processor import LANES
 from pipeline.model.kernels.simd import Block, Shape, load, store
 from pipeline.model.operations import without_kernels
+from pipeline.predictor.hiding import hide_at_random
 
 ROWS, EPOCHS = 20_000, 3
 BATCH_SIZES = (16, 32, 64, 128, 256, 512)

@@ -1,18 +1,18 @@
 """NAIM, a classifier that skips missing cells, and the pipeline around it."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.model.estimator import NAIMClassifier
+    from pipeline.estimators.classifier import NAIMClassifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["NAIMClassifier"]
+_MODULES = {"NAIMClassifier": "estimators.classifier"}
 
 
 def __getattr__(name: str) -> Any:
     # On demand, because torch and scikit-learn cost seconds that most stages need not pay.
-    if name == "NAIMClassifier":
-        from pipeline.model.estimator import NAIMClassifier
-
-        return NAIMClassifier
-    raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"pipeline.{_MODULES[name]}"), name)

@@ -15,17 +15,22 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path for a file or a new folder, which becomes `path` on success."""
+def atomic(path: Path, replacing: bool = False) -> Iterator[Path]:
+    """Yield a temporary path for a file or a folder, which becomes `path` on success.
+
+    A folder that is there already gives way only with `replacing`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial
+        if replacing and path.is_dir():
+            shutil.rmtree(path)
         partial.replace(path)
     except OSError as error:
         raise OSError(f"Could not write {path}: {error.strerror or error}") from None
     finally:
-        if partial.is_dir():
+        if partial.is_dir() and not partial.is_symlink():
             shutil.rmtree(partial)
         partial.unlink(missing_ok=True)
 

@@ -1,43 +1,27 @@
-"""Fit the comparison models on the same rows and masks, and store their test predictions."""
-
-import joblib
-import numpy as np
+"""Test the comparison models on the same rows and masks, and store their predictions."""
 
 from pipeline import paths
-from pipeline.disk import write_arrays
-from pipeline.evaluation.rivals import Rival
-from pipeline.model.scoring import choose_threshold, roc_auc
-from pipeline.table.dataset import Dataset
-from pipeline.table.masks import load_masks, scenarios
-from stages.common import load_rows, rows_to_learn_from, stage
+from pipeline.disk import atomic
+from pipeline.table.splits import Plan
+from pipeline.trial.folds import predict_all_folds
+from pipeline.trial.rivals import Rival
+from stages.common import load_trial, stage
 
 
 def main() -> None:
     with stage("baselines") as (params, run):
-        dataset = Dataset.load(paths.TABLE)
-        train, validation = rows_to_learn_from(dataset)
-        masks, test_rows = load_masks(paths.TEST_MASKS), load_rows().test
-        positive = dataset.positive_class(params.data.positive)
-        arrays = {}
-        for name in params.baselines.models:
-            print(f"Fitting {name}", flush=True)
-            rival = Rival.named(name)
-            rival.fit(
-                train,
-                validation,
-                len(dataset.schema.classes),
-                params.baselines.seed,
-                joblib.cpu_count(),
-            )
-            views = scenarios(dataset.features, masks, test_rows)
-            arrays[name] = np.array(
-                [rival.probabilities(view).astype(np.float32) for _, view in views]
-            )
-            known = rival.probabilities(validation.features).astype(np.float32)
-            threshold = choose_threshold(validation.labels, known, params.decision.metric, positive)
-            arrays[f"{name}.threshold"] = np.array([] if threshold is None else [threshold])
-            run.log_metrics({f"{name}/validation_roc_auc": roc_auc(validation.labels, known)})
-        write_arrays(paths.BASELINES, arrays)
+        trial, plan = load_trial(params), Plan.load(paths.SPLIT)
+        task = trial.dataset.task
+        rivals = {
+            name: Rival.named(name, params.baselines.seed) for name in params.baselines.models
+        }
+        with atomic(paths.BASELINES, replacing=True) as folder:
+            folder.mkdir()
+            for name, predictions in predict_all_folds(trial, rivals, plan, params.study).items():
+                predictions.save(folder / f"{name}.npz")
+                if predictions.held_out:
+                    merit = predictions.held_out.mean_of(task.merit)
+                    run.log_metrics({f"{name}/validation_{task.headline}": merit})
 
 
 if __name__ == "__main__":

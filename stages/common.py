@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from pipeline import paths
+from pipeline.commands.links import link_package
 from pipeline.disk import md5
 from pipeline.errors import plain_errors
 from pipeline.settings.params import Params, load_params
-from pipeline.table.dataset import Dataset, Labelled
 from pipeline.table.masks import load_masks
-from pipeline.table.splits import Rows
+from pipeline.task.dataset import Dataset
 from pipeline.tracking.runs import StageRun, track_stage
+from pipeline.trial.trial import Trial
 
 
 @contextmanager
@@ -21,6 +20,8 @@ def stage(name: str) -> Iterator[tuple[Params, StageRun]]:
     """Check all settings and reach MLflow before any work; end on a plain message if it fails."""
     with plain_errors():
         params = load_params()
+        if paths.PACKAGE_LINKS.exists():
+            link_package()  # DVC must record the code that runs, also after a change of environment
         if name == "validate":
             source = Path(params.data.path)
             data_md5 = md5(source) if source.is_file() else "none"
@@ -42,12 +43,12 @@ def outputs(params: Params) -> dict[str, list[Path]]:
     }
 
 
-def load_rows() -> Rows:
-    return Rows.of(np.load(paths.SPLIT)["parts"])
-
-
-def rows_to_learn_from(dataset: Dataset) -> tuple[Labelled, Labelled]:
-    """Training and validation rows, less the cells that the training mask hides."""
-    rows, (mask,) = load_rows(), load_masks(paths.TRAIN_MASK).values()
-    hidden = mask.hidden(mask.rates[0])
-    return dataset.labelled(rows.train, hidden), dataset.labelled(rows.validation, hidden)
+def load_trial(params: Params) -> Trial:
+    (training,) = load_masks(paths.TRAIN_MASK).values()
+    return Trial(
+        Dataset.load(paths.TABLE),
+        training.hidden(training.rates[0]),
+        load_masks(paths.TEST_MASKS),
+        params.decision,
+        params.split.validation_share,
+    )

@@ -4,8 +4,8 @@ import numpy as np
 
 from pipeline import paths
 from pipeline.disk import write_json
-from pipeline.table.dataset import Dataset
-from pipeline.table.masks import Masks, masks_for_testing, save_masks, training_masks
+from pipeline.table.masks import masks_for_testing, save_masks, training_masks
+from pipeline.task.dataset import Dataset
 from stages.common import stage
 
 
@@ -13,10 +13,7 @@ def main() -> None:
     with stage("mask") as (params, run):
         features, mask = Dataset.load(paths.TABLE).features, params.mask
         training = training_masks(features, mask.train_mechanism, mask.train_rate, mask.seed)
-        testing: dict[str, Masks] = {
-            name: masks_for_testing(features, name, mask.test_rates, mask.seed)
-            for name in mask.test_mechanisms
-        }
+        testing = masks_for_testing(features, mask.test_mechanisms, mask.test_rates, mask.seed, 1)
         save_masks(paths.TRAIN_MASK, {"train": training})
         save_masks(paths.TEST_MASKS, testing)
 

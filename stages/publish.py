@@ -2,18 +2,20 @@
 
 from pipeline import paths
 from pipeline.disk import read_json
+from pipeline.task.catalogue import TASKS
+from pipeline.task.dataset import Dataset
 from pipeline.tracking.registry import ALIAS, register
 from pipeline.tracking.runs import close, link_reused_stages
 from stages.common import outputs, stage
-
-HEADLINES = ("roc_auc", "mean_roc_auc", "log_loss")
 
 
 def main() -> None:
     with stage("publish") as (params, run):
         champion, metrics = read_json(paths.CHAMPION)["model"], read_json(paths.METRICS)
         link_reused_stages(run, outputs(params))
-        others = {f"{name}/{key}": row[key] for name, row in metrics.items() for key in HEADLINES}
+        task = TASKS[Dataset.stored_facts(paths.TABLE)["task"]["name"]]
+        main_scores = (task.headline, f"mean_{task.headline}", task.loss)
+        others = {f"{name}/{key}": row[key] for name, row in metrics.items() for key in main_scores}
         run.parent.log_metrics(metrics[champion] | others)
         run.parent.log_files(paths.REPORT, paths.PLOTS, paths.SCORES, paths.PARAMS)
         run.parent.tag("champion", champion)

@@ -1,20 +1,17 @@
-"""Assign rows to training, validation and test."""
+"""Decide which rows are tested, and how."""
 
 from pipeline import paths
-from pipeline.disk import write_arrays
-from pipeline.table.dataset import Dataset
-from pipeline.table.splits import Rows, split_rows
+from pipeline.task.dataset import Dataset
+from pipeline.task.planning import plan_tests
 from stages.common import stage
 
 
 def main() -> None:
     with stage("split") as (params, run):
-        dataset = Dataset.load(paths.TABLE)
-        parts = split_rows(dataset.labels, dataset.split_key, params.split)
-        write_arrays(paths.SPLIT, {"parts": parts})
-        sizes = Rows.of(parts).sizes()
-        run.log_metrics({f"{part}_rows": size for part, size in sizes.items()})
-        print("Rows:", ", ".join(f"{size:,} {part}" for part, size in sizes.items()))
+        plan = plan_tests(Dataset.load(paths.TABLE), params.split)
+        plan.save(paths.SPLIT)
+        run.log_metrics(plan.sizes())
+        print(plan.description)
 
 
 if __name__ == "__main__":

@@ -1,36 +1,36 @@
-"""Fit the entry of `models` that the command line names."""
+"""Test the entry of `models` that the command line names, and fit the model to publish."""
 
 import dataclasses
+import shutil
 import sys
-
-import numpy as np
 
 from pipeline import paths
 from pipeline.disk import digest, md5
-from pipeline.model.checkpoints import Checkpoints
-from pipeline.model.estimator import NAIMClassifier
-from pipeline.provenance import code_hash
-from pipeline.table.dataset import Dataset
-from stages.common import rows_to_learn_from, stage
+from pipeline.model.learner import NAIMLearner
+from pipeline.model.storage import save_model
+from pipeline.provenance import fitting_code
+from pipeline.table.splits import Plan
+from pipeline.trial.training import train_and_test
+from stages.common import load_trial, stage
 
 
 def main(name: str) -> None:
     with stage(f"train@{name}") as (params, run):
-        dataset, settings = Dataset.load(paths.TABLE), dataclasses.asdict(params.models[name])
-        train, validation = rows_to_learn_from(dataset)
-        schema, positive = dataset.schema, dataset.positive_class(params.data.positive)
-        del dataset
-        run.log_params(settings)
+        learner = NAIMLearner(params.models[name])
+        run.log_params(dataclasses.asdict(learner.settings))
+        inputs = (paths.TABLE, paths.TRAIN_MASK, paths.TEST_MASKS, paths.SPLIT)
+        settings = params.model_dump(include={"decision", "split"})
+        key = digest(learner.fingerprint(), settings, list(map(md5, inputs)), fitting_code())
 
-        inputs = [md5(path) for path in (paths.TABLE, paths.TRAIN_MASK, paths.SPLIT)]
-        key = digest(repr(settings), inputs, code_hash("stages.train"))
-        checkpoints = Checkpoints(paths.CHECKPOINTS / f"{name}.safetensors", key)
-        model = NAIMClassifier(**settings, verbose=True)
-        model.fit_parsed(schema, np.array(schema.classes), train, validation, checkpoints)
-        model.choose_threshold(validation, params.decision.metric, positive)
-        model.save(paths.MODELS / name)
-        run.log_curves(model.model_.history)
-        checkpoints.discard()
+        trial, plan = load_trial(params), Plan.load(paths.SPLIT)
+        unfinished = paths.CHECKPOINTS / name
+        model = train_and_test(name, learner, trial, plan, params.study, unfinished / key)
+        save_model(model, paths.MODELS / name)
+        shutil.rmtree(paths.TRIALS / name, ignore_errors=True)
+        paths.TRIALS.mkdir(exist_ok=True)
+        shutil.move(unfinished / key / "tested", paths.TRIALS / name)
+        shutil.rmtree(unfinished)
+        run.log_curves(model.history)
 
 
 if __name__ == "__main__":

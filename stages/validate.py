@@ -5,11 +5,11 @@ from typing import Any
 from pipeline import paths
 from pipeline.disk import write_json, write_text
 from pipeline.errors import InputError
-from pipeline.evaluation.pages import render_page
+from pipeline.report.pages import render_page
 from pipeline.table.cells import without_cells
-from pipeline.table.expectations import run_checks
-from pipeline.table.loading import read_dataset
-from pipeline.table.profile import profile, remarks
+from pipeline.task.expectations import run_checks
+from pipeline.task.loading import read_dataset
+from pipeline.task.profile import profile, remarks
 from stages.common import stage
 
 

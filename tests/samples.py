@@ -3,6 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from pipeline.predictor.learner import Lesson
+from pipeline.table.inference import infer_schema
+from pipeline.table.splits import Keys, draw_lots
+from pipeline.task.classification import Classification
+from pipeline.task.dataset import Labelled
+
 
 def patients(rows=300, seed=0, gaps=0.1):
     """An id, four features with gaps, and an outcome that depends on three of them."""
@@ -24,3 +30,9 @@ def patients(rows=300, seed=0, gaps=0.1):
 def features_and_labels(rows=300, seed=0):
     table = patients(rows, seed)
     return table.drop(columns=["patient_id", "outcome"]), table["outcome"]
+
+
+def lesson(rows, labels, **options):
+    schema, (classes, targets) = infer_schema(rows, {}), np.unique(labels, return_inverse=True)
+    labelled = Labelled(schema.parse(rows), targets, None, draw_lots(targets, Keys(), 0))
+    return Lesson(schema, Classification(classes), labelled, **options)

@@ -5,7 +5,6 @@ import pytest
 
 from pipeline.commands.scaffold import dvc_yaml, params_yaml
 from pipeline.errors import InputError
-from pipeline.provenance import sources
 from pipeline.settings.data import Data
 from pipeline.settings.params import Params, Split, load_params
 
@@ -67,11 +66,3 @@ def test_a_bad_setting_is_named(tmp_path, old, new, message):
 def test_an_exponent_is_a_number(tmp_path):
     params = load(tmp_path, GENERATED.replace("l1: 0.0", "l1: 2e-4"))
     assert dataclasses.asdict(params.models["naim"])["l1"] == 0.0002
-
-
-def test_a_stage_depends_on_the_code_it_uses_and_no_more():
-    train, evaluate = sources("stages.train"), sources("stages.evaluate")
-    assert "pipeline/model/kernels/simd.py" in train
-    assert not [path for path in train if "evaluation" in path or "reader" in path]
-    assert {"pipeline/evaluation/plots.py", "pipeline/templates/page.html"} <= set(evaluate)
-    assert "pipeline/model/training.py" not in evaluate

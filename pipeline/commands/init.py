@@ -18,12 +18,12 @@ from pipeline.settings.checking import checked
 from pipeline.settings.data import Cell, Column, Data
 from pipeline.settings.params import Split
 from pipeline.table.cells import category_key, distinct, markers
-from pipeline.table.dataset import Dataset
 from pipeline.table.dates import has_short_years
 from pipeline.table.inference import holds_text
-from pipeline.table.loading import read_dataset
-from pipeline.table.profile import profile, remarks
-from pipeline.table.splits import split_rows
+from pipeline.task.dataset import Dataset
+from pipeline.task.loading import read_dataset
+from pipeline.task.planning import plan_tests
+from pipeline.task.profile import profile, remarks
 
 _CREATED = ("params.yaml", "dvc.yaml", ".gitignore", ".dvcignore", ".git", ".dvc", "data")
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
     data = _data_settings(arguments)
     split = checked(Split, {"group": arguments.group, "time": arguments.time})
     dataset, cells = read_dataset(data, split)
-    split_rows(dataset.labels, dataset.split_key, split)  # if it cannot be split, say so now
+    plan_tests(dataset, split)  # if it cannot be split, say so now
     facts = profile(dataset)
     columns = _describe_columns(dataset, cells, data, facts)
 
@@ -64,9 +64,8 @@ def run(arguments: Namespace) -> None:
     for name, (_, comment) in columns.items():
         kind = dataset.schema.columns[name].type if name in dataset.schema.columns else "target"
         print(f"{name:{width}}  {kind:11}  {comment}")
-    classes = ", ".join(f"{name} ({rows:,})" for name, rows in facts["classes"].items())
     print(
-        f"\n{facts['rows']:,} rows. Target {data.target!r}: {classes}.",
+        f"\n{facts['rows']:,} rows. Target {data.target!r}: {facts['targets']}.",
         *([] if data.positive is None else [_about_event(data.positive)]),
         *remarks(facts | {"left_out": {}}),
         sep="\n",

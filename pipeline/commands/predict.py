@@ -10,15 +10,14 @@ import pandas as pd
 from pipeline import paths
 from pipeline.disk import read_json
 from pipeline.errors import InputError, about
-from pipeline.evaluation.drift import Drift
 from pipeline.files.layout import Reading
 from pipeline.files.reader import is_empty, read_chunks
 from pipeline.files.writing import write_chunks
+from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model
-from pipeline.model.trained import TrainedModel
+from pipeline.predictor.drift import Drift
 from pipeline.settings.checking import checked
 from pipeline.settings.data import FileOptions
-from pipeline.table.labels import find_class
 from pipeline.table.schema import find_column, locate
 
 _MOST_NUMBERS_A_CHUNK = 5_000_000
@@ -68,16 +67,13 @@ def _carried_ids(ids: list[str], names: list[str], reading: Reading) -> list[str
 
 
 def _predictions(
-    model: TrainedModel, reading: Reading, drift: Drift, arguments: Namespace
+    model: NAIMPredictor, reading: Reading, drift: Drift, arguments: Namespace
 ) -> Iterator[pd.DataFrame]:
     schema = model.schema
     absent = [find_column(name, schema.features, "--absent") for name in arguments.absent]
     explain = arguments.explain or arguments.explain_class is not None
-    label = arguments.explain_class
-    if label is not None:
-        label = find_class(label, model.classes.tolist(), "--explain-class")
     step = max(
-        1, _MOST_NUMBERS_A_CHUNK // (len(model.classes) * (len(schema.features) if explain else 1))
+        1, _MOST_NUMBERS_A_CHUNK // (model.head.width * (len(schema.features) if explain else 1))
     )
     with about(arguments.file):
         for chunk in read_chunks(arguments.file, reading):
@@ -93,7 +89,9 @@ def _predictions(
                 rows = slice(start, start + step)
                 table = model.predictions(features.rows(rows))
                 if explain:
-                    empty, contributions = model.explain(features.rows(rows), label)
+                    empty, contributions = model.explain(
+                        features.rows(rows), arguments.explain_class
+                    )
                     table["empty_row_probability"] = empty
                     table = table.join(
                         pd.DataFrame(contributions, columns=schema.features).add_prefix(

@@ -2,28 +2,22 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from pipeline import paths
-from pipeline.provenance import ROOT, STAGES, sources
 from pipeline.settings.data import Data
 from pipeline.settings.model import PLUS, ModelSettings
 from pipeline.settings.params import Split
 
-TEMPLATES = ROOT / "pipeline" / "templates"
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def dvc_yaml(in_checkout: bool) -> str:
-    """In the checkout a stage depends on its source files; elsewhere, on their hash."""
-    code_of = {
-        stage: sources(f"stages.{stage}")
-        if in_checkout
-        else [(paths.CODE_HASHES / stage).as_posix()]
-        for stage in STAGES
-    }
-    return _render("dvc.yaml.jinja", in_checkout=in_checkout, code_of=code_of)
+    """In the checkout a stage depends on the source folders; elsewhere, on links to them."""
+    return _render("dvc.yaml.jinja", in_checkout=in_checkout, project_format=paths.PROJECT_FORMAT)
 
 
 def params_yaml(data: Data, split: Split, columns: Mapping[str, tuple[Any, str]]) -> str:

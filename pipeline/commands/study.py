@@ -11,18 +11,17 @@ import pandas as pd
 from pipeline import paths
 from pipeline.disk import write_text
 from pipeline.errors import InputError
-from pipeline.evaluation.metrics import METRICS
-from pipeline.evaluation.plots import heat_maps
 from pipeline.files.writing import write_chunks
 from pipeline.progress import ProgressBar
+from pipeline.report.plots import heat_maps
 from pipeline.settings.params import Params, load_params
-from pipeline.study.plan import Job, learners_of, plan, tables_of
-from pipeline.study.summary import mean_ranks, mean_times, paired_differences
-from pipeline.study.workers import run_locally, run_on_cluster
-from pipeline.table.dataset import Dataset
-from pipeline.table.loading import read_dataset
+from pipeline.task.dataset import Dataset
+from pipeline.task.loading import read_dataset
 from pipeline.tracking.runs import Run
 from pipeline.tracking.store import open_store, tracking_errors
+from pipeline.trial.study import Job, learners_of, plan_study, tables_of
+from pipeline.trial.study_summary import mean_ranks, mean_times, paired_differences
+from pipeline.trial.workers import run_jobs
 
 
 def run(_: Namespace) -> None:
@@ -36,7 +35,7 @@ def run_study(params: Params) -> pd.DataFrame:
     datasets = {
         name: read_dataset(data, params.split)[0] for name, data in tables_of(params).items()
     }
-    jobs = list(plan(params, datasets, paths.STUDY_FITS))
+    jobs = list(plan_study(params, datasets, paths.STUDY_FITS))
     with tracking_errors():
         parent = Run.start(open_store(params.tracking.experiment), "study", {"naim.study": "yes"})
         with parent.ending():
@@ -45,7 +44,10 @@ def run_study(params: Params) -> pd.DataFrame:
             for name, data in tables_of(params).items():
                 parent.log_dataset(data.path, datasets[name].md5)
             failures = _compute(jobs, datasets, params)
-            results = pd.DataFrame([row for job in jobs for row in job.rows() or []])
+            done = [job for job in jobs if job.is_done()]
+            results = pd.DataFrame(
+                [row for job in done for row in job.results(datasets[job.dataset])]
+            )
             if len(results):
                 _write_summary(results, {name for name, _ in failures}, params, parent)
             if failures:
@@ -65,15 +67,12 @@ def _compute(
     jobs: Sequence[Job], datasets: Mapping[str, Dataset], params: Params
 ) -> list[tuple[str, str]]:
     """Returns the model and the message of each failed job."""
-    todo, study = [job for job in jobs if job.rows() is None], params.study
+    todo, study = [job for job in jobs if not job.is_done()], params.study
     print(f"{len(jobs)} fits: {len(jobs) - len(todo)} stored, {len(todo)} to do.", flush=True)
     if not todo:
         return []
-    todo.sort(key=lambda job: (job.fit.fold, job.fit.train_rate))  # an even pace, for the time left
-    if study.scheduler:
-        finished = run_on_cluster(todo, datasets, study.scheduler)
-    else:
-        finished = run_locally(todo, datasets, study.workers)
+    todo.sort(key=lambda job: (job.fold, job.train_rate))  # an even pace, for the time left
+    finished = run_jobs({job: job.run for job in todo}, datasets, study)
     bar, failures = ProgressBar("study", len(todo), "fit"), []
     for job, outcome in finished:
         if isinstance(outcome, BaseException):
@@ -112,7 +111,7 @@ def _write_summary(results: pd.DataFrame, failed: set[str], params: Params, pare
         child = parent.child(
             f"{model} on {dataset}", {"model": str(model), "dataset": str(dataset)}
         )
-        child.log_metrics(part[[*METRICS, "fit_seconds", "predict_seconds"]].mean().to_dict())
+        child.log_metrics(part.loc[:, "rate_reached":].iloc[:, 1:].mean().to_dict())
         child.end()
     if "ranks" in tables:
         parent.log_metrics(

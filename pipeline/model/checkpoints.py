@@ -12,6 +12,8 @@ from torch import Tensor
 
 from pipeline.disk import atomic
 
+SECONDS_BETWEEN = 20
+
 
 @dataclass
 class Progress:
@@ -25,30 +27,25 @@ class Progress:
 
 
 class Checkpoints:
-    """Keeps one checkpoint, valid only for the data, settings and code that `key` stands for."""
+    """Keeps one checkpoint. Its path must stand for one table, one set of settings and one code."""
 
-    def __init__(self, path: Path, key: str, seconds: float = 20) -> None:
-        self.path, self.key, self.seconds = path, key, seconds
-        self._due = time.monotonic() + seconds
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._due = time.monotonic() + SECONDS_BETWEEN
 
     def save_if_due(self, progress: Progress, tensors: dict[str, Tensor]) -> None:
         if time.monotonic() >= self._due:
-            facts = {"key": self.key, "progress": json.dumps(dataclasses.asdict(progress))}
+            facts = {"progress": json.dumps(dataclasses.asdict(progress))}
             with atomic(self.path) as partial:
                 partial.write_bytes(safetensors.torch.save(tensors, facts))
-            self._due = time.monotonic() + self.seconds
+            self._due = time.monotonic() + SECONDS_BETWEEN
 
     def restore(self, tensors: dict[str, Tensor]) -> Progress:
         """Fill `tensors` from the checkpoint, if there is a valid one."""
         try:
             with safetensors.safe_open(self.path, "pt") as stored:
-                if stored.metadata()["key"] != self.key:
-                    return Progress()
                 for name, tensor in tensors.items():
                     tensor.copy_(stored.get_tensor(name))
                 return Progress(**json.loads(stored.metadata()["progress"]))
         except (FileNotFoundError, safetensors.SafetensorError):
             return Progress()
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.model import operations
-from pipeline.model.encoding import mid_ranks
 from pipeline.model.kernels import packing
 from pipeline.model.operations import Cells
 from pipeline.table.anonymity import pooled
+from pipeline.predictor.encoding import mid_ranks
 
 _QUANTILES = 256
 

@@ -13,6 +13,7 @@ from torch import Generator, Tensor, nn
 from pipeline.model import operations
 from pipeline.model.embedding import Embedding
 from pipeline.model.operations import Cells
+from pipeline.task.base import Head
 
 _CALM_WIDTH = 112
 
@@ -20,7 +21,7 @@ _CALM_WIDTH = 112
 @dataclass(frozen=True)
 class Architecture:
     categories: list[int | None]  # for each feature; None for a numeric one
-    classes: int
+    outputs: int
     layers: int = 6
     d_embedding: int = 6
     heads: int = 3
@@ -65,7 +66,7 @@ class Linear(nn.Module):
 
 
 class NAIM(nn.Module):
-    """Encoded values [rows, features], NaN where missing -> logits [members, classes, rows]."""
+    """Encoded values [rows, features], NaN where missing -> logits [members, outputs, rows]."""
 
     def __init__(self, size: Architecture) -> None:
         super().__init__()
@@ -77,7 +78,7 @@ class NAIM(nn.Module):
         self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
         self.final_norm = nn.Parameter(_identity_norm(members, d))
         self.hidden = Linear(members, flat, size.d_head) if size.d_head else None
-        self.head = Linear(members, size.d_head or flat, size.classes)
+        self.head = Linear(members, size.d_head or flat, size.outputs)
 
     def forward(self, values: np.ndarray) -> Tensor:
         return self.head(self.summarize(values))
@@ -102,9 +103,9 @@ class NAIM(nn.Module):
         return _dropout(self.hidden(x).relu_(), self.size.head_dropout, noise)
 
     def initialize(
-        self, values: np.ndarray, prior: np.ndarray, init: str, generator: Generator
+        self, values: np.ndarray, first_logits: np.ndarray, init: str, generator: Generator
     ) -> None:
-        """Draw the first weights, given the training rows and each class's count."""
+        """Draw the first weights, given the training rows."""
 
         def draw(weight: Tensor, outputs: int, inputs: int) -> None:
             if init == "xavier":
@@ -122,17 +123,18 @@ class NAIM(nn.Module):
                 draw(module.w_out, d, hidden)
             elif isinstance(module, Linear):
                 draw(module.weight, *module.weight.shape[1:])
-        self.head.bias.data[:] = torch.from_numpy(np.log(prior / prior.sum()))[:, None]
+        self.head.bias.data[:] = torch.from_numpy(first_logits)[:, None]
 
     @torch.inference_mode()
-    def probabilities(self, values: np.ndarray) -> np.ndarray:
-        """The members' mean, [rows, classes], computed in batches that stay in the cache."""
+    def distribution(self, values: np.ndarray, head: Head) -> np.ndarray:
+        """The members' mean, [rows, outputs], computed in batches that stay in the cache."""
         numbers_a_row = self.size.members * values.shape[1] * self.size.d_embedding
         step = min(4096, max(64, 2**17 // numbers_a_row // 32 * 32))
-        result = np.empty((len(values), self.size.classes))
+        result = np.empty((len(values), self.size.outputs))
         for start in range(0, len(values), step):
             logits = self(np.ascontiguousarray(values[start : start + step]))
-            result[start : start + step] = logits.double().softmax(1).mean(0).T.cpu().numpy()
+            each = head.log_distribution(logits.double()).exp()
+            result[start : start + step] = each.mean(0).T.cpu().numpy()
         return result
 
 

@@ -1,39 +1,57 @@
 """What training minimizes: cross-entropy, and optionally the error in guessing hidden values."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
-from pipeline.model.encoding import by_frequency
 from pipeline.model.network import NAIM, Linear
 from pipeline.model.operations import to_device
+from pipeline.predictor.encoding import by_frequency
+from pipeline.settings.model import ModelSettings
+from pipeline.task.base import Head
 
 _CATEGORIES_TO_GUESS = 6
 _SAMPLE = 20_000
 
 
+class Batch(NamedTuple):
+    shown: np.ndarray  # `whole`, with values hidden
+    whole: np.ndarray
+    wanted: np.ndarray  # [rows, outputs], from the head
+    taught: np.ndarray | None  # [rows, outputs]: the model's own view of the whole rows
+    weights: np.ndarray
+
+
 class Objective(nn.Module):
-    def __init__(self, network: NAIM, values: np.ndarray, reconstruction: float, seed: int) -> None:
+    def __init__(
+        self, network: NAIM, head: Head, values: np.ndarray, settings: ModelSettings, seed: int
+    ) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.head, self.distillation = network, head, settings.distillation
         self.reconstruction = None
-        if reconstruction:
+        if settings.reconstruction:
             generator = torch.Generator().manual_seed(seed)
-            self.reconstruction = Reconstruction(network, values, reconstruction, generator)
+            self.reconstruction = Reconstruction(
+                network, values, settings.reconstruction, generator
+            )
 
-    def forward(
-        self, shown: np.ndarray, whole: np.ndarray, targets: np.ndarray, noise: Generator
-    ) -> tuple[Tensor, Tensor]:
-        """The loss and its cross-entropy part, summed over rows and members.
-
-        `shown` is `whole` with values hidden; `targets` [rows, classes] carry the rows' weights.
-        """
-        summary = self.network.summarize(shown, noise)
-        log_probabilities = self.network.head(summary).log_softmax(1)
-        cross_entropy = (log_probabilities * to_device(-targets.T, summary.device)).sum()
+    def forward(self, batch: Batch, noise: Generator) -> tuple[Tensor, Tensor]:
+        """The loss and its cross-entropy part, summed over rows and members."""
+        summary = self.network.summarize(batch.shown, noise)
+        device, log_distribution = (
+            summary.device,
+            self.head.log_distribution(self.network.head(summary)),
+        )
+        wanted = self.head.completed(to_device(batch.wanted.T, device), log_distribution.detach())
+        if batch.taught is not None:
+            wanted = wanted + self.distillation * (to_device(batch.taught.T, device) - wanted)
+        cross_entropy = (log_distribution * (wanted * to_device(-batch.weights, device))).sum()
         if self.reconstruction is None:
             return cross_entropy, cross_entropy.detach()
-        return cross_entropy + self.reconstruction(summary, shown, whole), cross_entropy.detach()
+        guessing = self.reconstruction(summary, batch.shown, batch.whole)
+        return cross_entropy + guessing, cross_entropy.detach()
 
 
 class Reconstruction(nn.Module):

@@ -11,10 +11,8 @@ from pipeline.settings.model import ModelSettings
 _ROWS_TO_SEE = 850_000  # over all epochs
 
 
-def sized(settings: ModelSettings, labels: np.ndarray, features: int) -> ModelSettings:
-    rows = len(labels)
-    # How much there is to learn from: rows of the commonest class come cheap.
-    evidence = math.log(max(1, rows - np.bincount(labels).max()))
+def sized(settings: ModelSettings, rows: int, features: int, rarer_rows: float) -> ModelSettings:
+    evidence = math.log(max(1, rarer_rows))
     scarce, fair, plenty = np.log([300, 1200, 5000])
     # A hidden head learns sooner, and overfits sooner.
     most_epochs = np.interp(evidence, [scarce, fair], [30, 60]) if settings.d_head else 100

@@ -14,18 +14,20 @@ import pipeline
 from pipeline.disk import atomic, digest, read_json
 from pipeline.errors import InputError
 from pipeline.model.device import device_for_loading
-from pipeline.model.encoding import Encoding, Scale
 from pipeline.model.network import NAIM, Architecture
-from pipeline.model.trained import TrainedModel
+from pipeline.model.predictor import NAIMPredictor
+from pipeline.predictor.encoding import Encoding, Scale
+from pipeline.predictor.held_out import Choices
 from pipeline.settings.checking import checked
 from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Schema
+from pipeline.task.catalogue import task_from_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FACTS, _WEIGHTS = "model.json", "weights.safetensors"
 
 
-def save_model(model: TrainedModel, folder: Path) -> None:
+def save_model(model: NAIMPredictor, folder: Path) -> None:
     """Replaces a model that is already there, and no other file."""
     tensors = {name: weight.cpu().clone() for name, weight in model.network.state_dict().items()}
     tensors["quantiles"] = torch.from_numpy(model.network.embedding.quantiles)
@@ -40,9 +42,9 @@ def save_model(model: TrainedModel, folder: Path) -> None:
     facts = {
         "format_version": FORMAT_VERSION,
         "made_with": {"naim-pipeline": pipeline.__version__, "torch": str(torch.__version__)},
-        "classes": model.classes.tolist(),
-        "class_dtype": model.classes.dtype.str,
-        "threshold": model.threshold,
+        "task": model.task.to_json(),
+        "head": dataclasses.asdict(model.head),
+        "choices": dataclasses.asdict(model.choices),
         "named_columns": model.named_columns,
         "settings": settings,
         "architecture": dataclasses.asdict(model.network.size),
@@ -68,9 +70,11 @@ def save_model(model: TrainedModel, folder: Path) -> None:
             (partial / name).write_bytes(content)
 
 
-def load_model(folder: Path) -> TrainedModel:
+def load_model(folder: Path) -> NAIMPredictor:
     facts, weights = _read_whole(folder)
-    tensors = safetensors.torch.load(weights)
+    if facts["format_version"] == 1:
+        facts = _from_format_1(facts)
+    tensors, task = safetensors.torch.load(weights), task_from_json(facts["task"])
     features = [
         Scale(*tensors.pop(f"scale.{i}").numpy()) if known is None else known
         for i, known in enumerate(facts["categories"])
@@ -81,16 +85,29 @@ def load_model(folder: Path) -> TrainedModel:
     if isinstance(pairs := facts["settings"]["class_weight"], list):
         facts["settings"]["class_weight"] = dict(pairs)
     settings = checked(ModelSettings, facts["settings"])
-    return TrainedModel(
+    return NAIMPredictor(
         settings=settings,
         schema=Schema(**facts["schema"]),
         encoding=Encoding(features, facts["missing_rates"], facts["ranges"]),
         network=network.requires_grad_(False).to(device_for_loading(settings.device)),
-        classes=np.array(facts["classes"], facts["class_dtype"]),
+        task=task,
+        head=task.head_type(**facts["head"]),
         history=facts["history"],
-        threshold=facts["threshold"],
+        choices=Choices(**facts["choices"]),
         named_columns=facts["named_columns"],
     )
+
+
+def _from_format_1(facts: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 held classifiers only."""
+    classes = {key: facts[key] for key in ("classes", "class_dtype")}
+    width = facts["architecture"].pop("classes")
+    return facts | {
+        "task": {"name": "classification", **classes, "positive": 1},
+        "head": {"classes": width},
+        "choices": {"threshold": facts["threshold"]},
+        "architecture": facts["architecture"] | {"outputs": width},
+    }
 
 
 def _checksum(facts: dict[str, Any], weights: bytes) -> str:

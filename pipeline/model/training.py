@@ -9,13 +9,13 @@ import torch
 
 from pipeline.errors import InputError
 from pipeline.model.checkpoints import Checkpoints, Progress
-from pipeline.model.hiding import hide_at_random
 from pipeline.model.network import NAIM
-from pipeline.model.objective import Objective
+from pipeline.model.objective import Batch, Objective
 from pipeline.model.optimizer import Optimizer
-from pipeline.model.scoring import log_loss, roc_auc, row_losses
+from pipeline.predictor.hiding import hide_at_random
 from pipeline.progress import ProgressBar
 from pipeline.settings.model import ModelSettings
+from pipeline.task.base import Head, Task
 
 _MOST_VALIDATION_ROWS = 5000
 _STANDARD_ERRORS = 3
@@ -24,7 +24,7 @@ _PHASES = 6
 
 class Examples(NamedTuple):
     values: np.ndarray  # encoded, [rows, features]
-    labels: np.ndarray
+    targets: np.ndarray
     weights: np.ndarray  # with a mean of 1
 
 
@@ -34,29 +34,32 @@ class Training:
     def __init__(
         self,
         network: NAIM,
+        task: Task,
+        head: Head,
         settings: ModelSettings,
         train: Examples,
         validation: Examples | None,
         seed: int,
     ) -> None:
         self.settings, self.train, self.seed = settings, train, seed
+        self.task, self.head = task, head
         self.epochs = int(settings.max_epochs)
-        self.batches = math.ceil(len(train.labels) / int(settings.batch_size))
+        self.batches = math.ceil(len(train.targets) / int(settings.batch_size))
         self.validation = validation and self._whole_and_masked(validation)
-        self.whole_rows = min(len(validation.labels), _MOST_VALIDATION_ROWS) if validation else 0
+        self.whole_rows = min(len(validation.targets), _MOST_VALIDATION_ROWS) if validation else 0
         self.device = network.head.weight.device
-        self.objective = Objective(network, train.values, settings.reconstruction, seed + 1)
+        self.objective = Objective(network, head, train.values, settings, seed + 1)
         self.objective.to(self.device)
         self.optimizer = Optimizer(self.objective, settings, self.epochs * self.batches)
         self.best_weights = self.optimizer.average.clone()
         # What the model says about each whole training row, which masked views learn from.
-        taught_rows = len(train.labels) if settings.distillation else 0
-        self.teacher = torch.zeros(taught_rows, network.size.classes)
+        taught_rows = len(train.targets) if settings.distillation else 0
+        self.teacher = torch.zeros(taught_rows, head.width)
 
     def run(
         self, checkpoints: Checkpoints | None, verbose: bool
-    ) -> tuple[NAIM, list[dict[str, float]]]:
-        """The network at its best epoch, or its last without early stopping, and the history."""
+    ) -> tuple[NAIM, list[dict[str, float]], int]:
+        """The network at its best epoch (or its last), the history, and that epoch's number."""
         state = {
             "optimizer": self.optimizer.state,
             "best": self.best_weights,
@@ -78,26 +81,26 @@ class Training:
                 checkpoints.save_if_due(progress, state)
         if bar:
             bar.close()
-        if self.validation and progress.best_epoch and self.settings.patience is not None:
-            self._return_to_best(self.validation, finished=len(progress.history) == self.epochs)
-        return copy.deepcopy(self.optimizer.averaged.network), progress.history
+        kept = len(progress.history)
+        may_return = progress.best_epoch and self.settings.patience is not None
+        if self.validation and may_return and self._return_to_best(self.validation, kept):
+            kept = progress.best_epoch
+        return copy.deepcopy(self.optimizer.averaged.network), progress.history, kept
 
     def _train_epoch(self, epoch: int, slowdown: float) -> float:
         settings = self.settings
         network = self.objective.network
-        values, labels, weights = self.train
+        values, targets, weights = self.train
         rng = np.random.default_rng([self.seed, epoch])
         noise = torch.Generator(self.device).manual_seed(int(rng.integers(2**62)))
         teacher = self._teacher_for(epoch)
         total = torch.zeros((), device=self.device)
-        one_hot = np.eye(network.size.classes, dtype=np.float32)
-        batches = np.array_split(rng.permutation(len(labels)), self.batches)
+        batches = np.array_split(rng.permutation(len(targets)), self.batches)
         for number, rows in enumerate(batches, 1):
-            whole, targets = values[rows], one_hot[labels[rows]]
-            if teacher is not None:
-                targets += settings.distillation * (teacher[rows] - targets)
+            whole, taught = values[rows], None if teacher is None else teacher[rows]
             shown = hide_at_random(whole, settings.mask_probability, rng)
-            loss, cross_entropy = self.objective(shown, whole, targets * weights[rows, None], noise)
+            batch = Batch(shown, whole, self.head.wanted(targets[rows]), taught, weights[rows])
+            loss, cross_entropy = self.objective(batch, noise)
             (loss / len(rows)).backward()
             self.optimizer.step((epoch - 1) * self.batches + number, slowdown)
             if settings.max_embedding_norm:
@@ -110,7 +113,7 @@ class Training:
                 f"The loss stopped being finite in epoch {epoch}, so no model was made. "
                 f"Lower learning_rate (now {settings.learning_rate:g}), l1, l2 or extreme weights."
             )
-        return total.item() / len(labels) / network.size.members
+        return total.item() / len(targets) / network.size.members
 
     def _teacher_for(self, epoch: int) -> np.ndarray | None:
         """Training has phases. The first has no teacher; each later one starts by renewing it."""
@@ -118,43 +121,46 @@ class Training:
         if not self.settings.distillation or phase == 0:
             return None
         if phase > before:
-            self.teacher.numpy()[:] = self.optimizer.averaged.network.probabilities(
-                self.train.values
-            )
+            self.teacher.numpy()[:] = self._distribution(self.train.values)
         return self.teacher.numpy()
 
     def _whole_and_masked(self, validation: Examples) -> Examples:
         """The rows as they are and as training masks them. Few rows are masked several ways."""
         rng = np.random.default_rng([self.seed, 0])
-        rows = rng.permutation(len(validation.labels))[:_MOST_VALIDATION_ROWS]
-        values, labels, weights = (part[rows] for part in validation)
+        rows = rng.permutation(len(validation.targets))[:_MOST_VALIDATION_ROWS]
+        values, targets, weights = (part[rows] for part in validation)
         copies = min(4, math.ceil(1000 / len(rows))) if self.settings.mask_probability else 0
         views = [values, *(hide_at_random(values, 1, rng) for _ in range(copies))]
         shares = np.concatenate([weights, *(weights / copies for _ in range(copies))])
-        return Examples(np.concatenate(views), np.tile(labels, copies + 1), shares)
+        return Examples(np.concatenate(views), np.concatenate([targets] * (copies + 1)), shares)
+
+    def _distribution(self, values: np.ndarray) -> np.ndarray:
+        return self.optimizer.averaged.network.distribution(values, self.head)
 
     def _validate(self) -> dict[str, float]:
         if self.validation is None:
             return {}
-        values, labels, weights = self.validation
-        probabilities = self.optimizer.averaged.network.probabilities(values)
+        values, targets, weights = self.validation
+        probabilities = self._distribution(values)
         whole = slice(self.whole_rows)
-        auc = roc_auc(labels[whole], probabilities[whole])
+        merit = self.task.merit(targets[whole], self.head.answers(probabilities[whole]))
         scores = {
-            "validation_loss": log_loss(labels, probabilities, weights),
-            "validation_roc_auc": auc,
+            "validation_loss": float(
+                np.average(self.head.losses(targets, probabilities), weights=weights)
+            ),
+            f"validation_{self.task.headline}": merit,
         }
         return {name: score for name, score in scores.items() if math.isfinite(score)}
 
-    def _return_to_best(self, validation: Examples, finished: bool) -> None:
+    def _return_to_best(self, validation: Examples, last_epoch: int) -> bool:
         """Go back to the best epoch, unless a whole cycle ended within noise of it.
 
         On few rows the best score is mostly luck, and the annealed end does better on new rows.
         """
 
         def losses() -> np.ndarray:
-            probabilities = self.optimizer.averaged.network.probabilities(validation.values)
-            weighted = row_losses(validation.labels, probabilities) * validation.weights
+            probabilities = self._distribution(validation.values)
+            weighted = self.head.losses(validation.targets, probabilities) * validation.weights
             return weighted.reshape(-1, self.whole_rows).sum(0)  # each row's views together
 
         last_weights, last_losses = self.optimizer.average.clone(), losses()
@@ -162,19 +168,22 @@ class Training:
         excess = last_losses - losses()
         is_noise = excess.mean() <= _STANDARD_ERRORS * excess.std() / math.sqrt(len(excess))
         if (
-            finished
+            last_epoch == self.epochs
             and is_noise
             and (self.settings.schedule, self.settings.monitor) == ("one_cycle", "log_loss")
         ):
             self.optimizer.average.copy_(last_weights)
+            return False
+        return True
 
     def _should_stop(self, progress: Progress, record: dict[str, float]) -> bool:
         """Note a new best epoch, and slow down on a plateau."""
         settings, epoch = self.settings, int(record["epoch"])
         if "validation_loss" not in record or epoch < settings.min_epochs:
             return False
-        by_auc = settings.monitor == "roc_auc" and "validation_roc_auc" in record
-        score = record["validation_roc_auc"] if by_auc else -record["validation_loss"]
+        score, headline = -record["validation_loss"], self.task.headline
+        if settings.monitor != "log_loss" and f"validation_{headline}" in record:
+            score = record[f"validation_{headline}"] * self.task.metrics[headline].direction
         if progress.best_score is None or score > progress.best_score:
             progress.best_score, progress.best_epoch = score, epoch
             self.best_weights.copy_(self.optimizer.average)

@@ -1,8 +1,6 @@
 """params.yaml as typed, checked objects. An unknown key is an error."""
 
 import dataclasses
-import importlib.util
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -17,10 +15,11 @@ from pydantic import (
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from pipeline.errors import InputError, about, suggestion
+from pipeline.errors import InputError, about
 from pipeline.settings.checking import Section, checked
 from pipeline.settings.data import Cell, Data
 from pipeline.settings.model import PLUS, ModelSettings, PartialShare, Share
+from pipeline.settings.rivals import parse_rival
 
 Mechanism = Literal["mcar", "mcar_feature", "mcar_row", "mar", "mnar"]
 MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
@@ -30,10 +29,6 @@ ThresholdMetric = Literal["auto", "none", "balanced_accuracy", "f1", "mcc", "acc
 Rates = Annotated[list[PartialShare], Field(min_length=1, max_length=100)]
 SortedRates = Annotated[Rates, AfterValidator(lambda rates: sorted(set(rates)))]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
-
-
-_OPTIONAL_LEARNERS = ("lightgbm", "xgboost", "catboost")
-_LEARNERS_WITHOUT_GAPS = ("adaboost", "svm", "mlp", "logistic")
 
 
 class Rule(Section):
@@ -73,6 +68,11 @@ class Split(Section):
         if self.group and self.time:
             raise ValueError("name either group or time, not both")
         return self
+
+    @property
+    def validation_share(self) -> float:
+        """Of the rows that are not test rows."""
+        return self.validation / (1 - self.test)
 
 
 class Decision(Section):
@@ -185,20 +185,3 @@ def check_model_settings(settings: ModelSettings) -> ModelSettings:
     if plain.n_jobs == 0:
         raise InputError("n_jobs must not be 0. Leave it unset to use all cores.")
     return plain
-
-
-def parse_rival(name: str) -> tuple[str, str | None, bool]:
-    """The learner, imputer and masking that a rival's name stands for."""
-    masked, impute, learner = re.findall(r"(masked_)?(?:(mean|knn|mice)_)?(.*)", name)[0]
-    if learner not in (
-        known := (*_OPTIONAL_LEARNERS, "boosting", "forest", "tree", *_LEARNERS_WITHOUT_GAPS)
-    ):
-        raise InputError(
-            f"there is no rival {name!r}.{suggestion(learner, known)} Names are "
-            f"[masked_][mean_|knn_|mice_] and one of: {', '.join(known)}."
-        )
-    if learner in _LEARNERS_WITHOUT_GAPS and not impute:
-        raise InputError(f"{name!r} cannot take gaps. Name an imputer, as in mean_{learner}.")
-    if learner in _OPTIONAL_LEARNERS and not importlib.util.find_spec(learner):
-        raise InputError(f"{name!r} needs {learner}: install the `trees` extra.")
-    return learner, impute or None, bool(masked)

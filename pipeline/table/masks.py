@@ -28,6 +28,9 @@ class Scenario(NamedTuple):
     rate: float
 
 
+AS_COLLECTED = Scenario("none", 0.0)
+
+
 @dataclass
 class Masks:
     """One mechanism's masks for several rates, in a byte a cell."""
@@ -127,27 +130,33 @@ def training_masks(features: Features, mechanism: Mechanism, rate: float, seed: 
 
 
 def masks_for_testing(
-    features: Features, mechanism: Mechanism, rates: Sequence[float], seed: int
-) -> Masks:
-    return draw_masks(features, mechanism, rates, [seed, 1])
+    features: Features,
+    mechanisms: Sequence[Mechanism],
+    rates: Sequence[float],
+    seed: int,
+    draws: int,
+) -> "Scenarios":
+    def levels(mechanism: Mechanism) -> np.ndarray:
+        each = (draw_masks(features, mechanism, rates, [seed, 1 + draw]) for draw in range(draws))
+        return np.array([masks.levels for masks in each])
+
+    return {name: Masks(list(rates), levels(name)) for name in mechanisms}
 
 
-def scenarios(
-    features: Features, masks: Mapping[str, Masks], rows: np.ndarray
-) -> Iterator[tuple[list[Scenario], Features]]:
-    """Each distinct view of the rows, with the scenarios that give it. The first hides nothing."""
-    levels = {name: mask.levels[rows] for name, mask in masks.items()}
-    whole = features.rows(rows)
-    hiding = {
-        Scenario(name, rate): level
-        for name, mask in masks.items()
-        for level, rate in enumerate(mask.rates)
-    }
-    untouched = [s for s, level in hiding.items() if levels[s.mechanism].min() > level]
-    yield untouched, whole
-    for scenario, level in hiding.items():
-        if scenario not in untouched:
-            yield [scenario], whole.rows(slice(None), levels[scenario.mechanism] <= level)
+Scenarios = Mapping[str, Masks]  # by mechanism, with levels [draws, rows, features]
+
+
+def views(
+    features: Features, masks: Scenarios, rows: np.ndarray
+) -> Iterator[tuple[Scenario, Features | None]]:
+    """The rows in each scenario, one draw after another. None where nothing is hidden, because
+    the table's own gaps reach the rate."""
+    for mechanism, mask in masks.items():
+        first_level, levels = mask.levels.min(), np.concatenate(mask.levels[:, rows])
+        copies = features.rows(np.tile(rows, len(mask.levels)))
+        for level, rate in enumerate(mask.rates):
+            view = copies.rows(slice(None), levels <= level) if level >= first_level else None
+            yield Scenario(mechanism, float(rate)), view
 
 
 def save_masks(path: Path, masks: Mapping[str, Masks]) -> None:

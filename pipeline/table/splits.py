@@ -1,46 +1,90 @@
-"""Assigning rows to training, validation and test: stratified, by group or by time."""
+"""Which rows are tested, and which of the others a learner may hold out."""
 
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.disk import write_arrays
 from pipeline.settings.params import Split
 
-PARTS = ("training", "validation", "test")
+
+@dataclass
+class Keys:
+    """What ties rows together or puts them in order."""
+
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    group_names: list[str] = field(default_factory=list)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: key for name, key in vars(self).items() if isinstance(key, np.ndarray)}
 
 
-class Rows(NamedTuple):
+class Fold(NamedTuple):
+    number: int
+    name: str
     train: np.ndarray
-    validation: np.ndarray
+    lots: np.ndarray  # of the training rows; `Labelled` says what they are
     test: np.ndarray
 
-    @classmethod
-    def of(cls, parts: np.ndarray) -> "Rows":
-        return cls(*(np.flatnonzero(parts == part) for part in range(3)))
+
+@dataclass
+class Plan:
+    folds: list[Fold]
+    final: Fold | None = None
+    description: str = "One split."
 
     def sizes(self) -> dict[str, int]:
-        return {part: len(rows) for part, rows in self._asdict().items()}
+        return {"test_rows": sum(len(fold.test) for fold in self.folds)}
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, {k: np.array(v) for k, v in self.folds[0]._asdict().items()})
+
+    @classmethod
+    def load(cls, path: Path) -> "Plan":
+        with np.load(path) as stored:
+            return cls(
+                [Fold(0, str(stored["name"]), stored["train"], stored["lots"], stored["test"])]
+            )
 
 
-def split_rows(labels: np.ndarray, key: np.ndarray, split: Split) -> np.ndarray:
-    """Each row's part: 0 for training, 1 for validation, 2 for test."""
+def plan_split(strata: np.ndarray, keys: Keys, split: Split, folds: int = 1) -> Plan:
+    key = next((key for key in (keys.times, keys.groups) if key is not None), np.zeros(len(strata)))
     shares = [1 - split.validation - split.test, split.validation, split.test]
-    return _checked(_deal(labels, key, split, shares), labels)
+    if folds == 1:
+        each = [_deal(strata, key, split, shares)]
+    else:
+        each = [_fold_parts(strata, key, split, folds, fold) for fold in range(folds)]
+    rests = [np.flatnonzero((parts == 0) | (parts == 1)) for parts in each]
+    return Plan(
+        [
+            Fold(i, str(i), rest, 1.0 - parts[rest], np.flatnonzero(parts == 2))
+            for i, (parts, rest) in enumerate(zip(each, rests, strict=True))
+        ]
+    )
 
 
-def fold_rows(
-    labels: np.ndarray, key: np.ndarray, split: Split, folds: int, fold: int
+def _fold_parts(
+    strata: np.ndarray, key: np.ndarray, split: Split, folds: int, fold: int
 ) -> np.ndarray:
-    """As `split_rows`, with one fold as the test. By time, only its past is trained on."""
     if split.time:
-        blocks = _deal(labels, key, split, [1 / (folds + 1)] * (folds + 1))
+        blocks = _deal(strata, key, split, [1 / (folds + 1)] * (folds + 1))
         parts = np.select([blocks <= fold, blocks == fold + 1], [0, 2], -1)
     else:
-        parts = np.where(_deal(labels, key, split, [1 / folds] * folds) == fold, 2, 0)
-    rest, share = parts == 0, split.validation / (1 - split.test)
-    parts[rest] = _deal(labels[rest], key[rest], split, [1 - share, share])
-    return _checked(parts, labels)
+        parts = np.where(_deal(strata, key, split, [1 / folds] * folds) == fold, 2, 0)
+    rest, share = parts == 0, split.validation_share
+    parts[rest] = _deal(strata[rest], key[rest], split, [1 - share, share])
+    return parts
+
+
+def draw_lots(strata: np.ndarray, keys: Keys, seed: int) -> np.ndarray:
+    return 1.0 - stratify(strata, [0.85, 0.15], np.random.default_rng(seed))
+
+
+def lowest_lots(lots: np.ndarray, share: float) -> np.ndarray:
+    return np.asarray(lots < share)
 
 
 def stratify(labels: np.ndarray, shares: list[float], rng: np.random.Generator) -> np.ndarray:
@@ -81,13 +125,3 @@ def _deal_groups(
         parts[group] = part = filled[own].sum(0).argmin()
         np.add.at(filled[:, part], own, 1 / wanted[own, part])
     return parts[groups]
-
-
-def _checked(parts: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    for part, name in enumerate(PARTS):
-        if (classes := len(np.unique(labels[parts == part]))) < 2:
-            raise InputError(
-                f"The split leaves {'one class' if classes else 'no rows'} for {name}. Give it a "
-                "larger share, or check that split.group or split.time has enough different values."
-            )
-    return parts.astype(np.int8)

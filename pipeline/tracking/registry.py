@@ -8,7 +8,7 @@ from pathlib import Path
 import mlflow
 
 from pipeline.disk import read_json
-from pipeline.provenance import ROOT, git_commit, versions
+from pipeline.provenance import PACKAGE, git_commit, versions
 from pipeline.tracking.runs import StageRun
 from pipeline.tracking.store import project_lock
 
@@ -72,7 +72,7 @@ def package(folder: Path, destination: Path) -> None:
             str(destination),
             python_model=str(Path(__file__).with_name("served.py")),
             artifacts={"model": str(folder)},
-            code_paths=[str(ROOT / "pipeline")],
+            code_paths=[str(PACKAGE)],
             pip_requirements=pins,
             signature=False,
         )

@@ -19,7 +19,7 @@ import psutil
 from mlflow import entities
 
 from pipeline.disk import digest, md5
-from pipeline.provenance import STAGES, code_hash, git_commit
+from pipeline.provenance import code_hash, git_commit
 from pipeline.settings.params import Params
 from pipeline.tracking.store import Store, open_store, tracking_errors
 
@@ -44,8 +44,9 @@ class Run:
         params = [entities.Param(key, text[:6000]) for key, text in _flatten(values)]
         self.store.client.log_batch(self.id, params=params)
 
-    def log_metrics(self, values: Mapping[str, float]) -> None:
-        self.log_curves([{"epoch": 0, **values}])
+    def log_metrics(self, values: Mapping[str, float | None]) -> None:
+        known = {key: value for key, value in values.items() if value is not None}
+        self.log_curves([{"epoch": 0, **known}])
 
     def log_curves(self, history: Sequence[Mapping[str, float]]) -> None:
         now = int(time.time() * 1000)
@@ -145,7 +146,7 @@ def search(store: Store, tags: Mapping[str, str], also: str | None = None) -> li
 def _open_parent(store: Store, params: Params, data_md5: str) -> Run:
     settings = params.model_dump(by_alias=True, exclude={"study"})
     experiment = os.environ.get("DVC_EXP_NAME")
-    code = code_hash(*(f"stages.{stage}" for stage in STAGES))
+    code = code_hash()
     key = digest(
         json.dumps(settings, default=str),
         data_md5,

@@ -10,7 +10,7 @@ from pipeline.files import delimited, reader
 from pipeline.files.layout import Reading
 from pipeline.settings.data import Data, FileOptions
 from pipeline.settings.params import Split
-from pipeline.table.loading import read_dataset
+from pipeline.task.loading import read_dataset
 
 ROWS = [
     ["age", "weight", "town", "ill"],
@@ -42,7 +42,7 @@ def assert_clean(dataset):
         [0, 1, 0, np.nan, 1, 1],
     ]
     np.testing.assert_array_equal(dataset.features.values.T, expected)
-    assert dataset.labels.tolist() == [1, 0, 0, 1, 0, 1]
+    assert dataset.targets.tolist() == [1, 0, 0, 1, 0, 1]
 
 
 SAVED_AS = {
@@ -115,7 +115,7 @@ def test_a_data_row_is_never_taken_for_the_header(tmp_path):
 
 def test_a_sparse_first_row_without_a_header_is_kept(tmp_path):
     dataset = load(tmp_path / "t.csv", ",,,no\n" + text(rows=ROWS[1:]), names=ROWS[0])
-    assert len(dataset.labels) == 7
+    assert len(dataset.targets) == 7
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,13 @@ import pytest
 import torch
 
 from pipeline.model import operations
-from pipeline.model.hiding import hide_at_random
 from pipeline.model.network import NAIM, Architecture
+from pipeline.predictor.hiding import hide_at_random
+from pipeline.task.classification import ClassHead
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "data" / "naim_small.json").read_text())
 INPUTS = np.array(GOLDEN["inputs"], np.float32)
+HEAD = ClassHead(GOLDEN["config"]["classes"])
 both_paths = pytest.mark.parametrize("path", [nullcontext, operations.without_kernels])
 
 
@@ -46,7 +48,11 @@ def as_state(tree):
 
 
 def golden_network():
-    network = NAIM(Architecture(**GOLDEN["config"]))
+    network = NAIM(
+        Architecture(
+            **{key.replace("classes", "outputs"): size for key, size in GOLDEN["config"].items()}
+        )
+    )
     network.load_state_dict(as_state(GOLDEN["weights"]))
     return network
 
@@ -71,9 +77,9 @@ def test_logits_and_gradients_match_the_authors(network, path):
 @both_paths
 def test_no_other_row_changes_a_prediction(network, path):
     with path():
-        alone = np.concatenate([network.probabilities(row[None]) for row in INPUTS])
+        alone = np.concatenate([network.distribution(row[None], HEAD) for row in INPUTS])
         np.testing.assert_allclose(
-            network.probabilities(np.tile(INPUTS, (9, 1))), np.tile(alone, (9, 1)), atol=1e-6
+            network.distribution(np.tile(INPUTS, (9, 1)), HEAD), np.tile(alone, (9, 1)), atol=1e-6
         )
 
 

@@ -59,8 +59,8 @@ def test_format_1_keeps_opening():
     [
         (
             "model.json",
-            lambda b: b.replace(b'"format_version": 1', b'"format_version": 2'),
-            "version 2.*Upgrade",
+            lambda b: b.replace(b'"format_version": 1', b'"format_version": 99'),
+            "version 99.*Upgrade",
         ),
         ("model.json", lambda b: b[:200], "damaged"),
         ("model.json", lambda b: b.replace(b"north", b"nord"), "damaged"),

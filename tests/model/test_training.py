@@ -4,10 +4,12 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from pipeline import NAIMClassifier
+from pipeline.model import checkpoints
 from pipeline.model.checkpoints import Checkpoints
-from pipeline.table.dataset import Labelled
-from pipeline.table.inference import infer_schema
+from pipeline.model.learner import NAIMLearner
+from pipeline.settings.model import PLUS, ModelSettings
 from tests.model.test_estimator import NEW, NEW_Y, X, Y, quick
+from tests.samples import lesson
 
 
 def test_early_stopping_keeps_the_best_epoch():
@@ -53,27 +55,23 @@ def test_dropout_is_off_in_prediction_and_leaves_global_randomness_alone():
     assert torch.equal(state, torch.get_rng_state())
 
 
-class InterruptedAtFive(Checkpoints):
-    def save_if_due(self, progress, tensors):
-        super().save_if_due(progress, tensors)
+def test_a_resumed_training_ends_with_the_same_weights(tmp_path, capsys, monkeypatch):
+    def fit(checkpoint):
+        learner = NAIMLearner(ModelSettings(**PLUS | {"max_epochs": 12, "patience": 9}))
+        return learner.fit(lesson(X, Y, checkpoint=checkpoint, verbose=True)).predictor
+
+    def save_and_stop_at_five(self, progress, tensors, save=Checkpoints.save_if_due):
+        save(self, progress, tensors)
         if len(progress.history) == 5:
             raise KeyboardInterrupt
 
-
-def test_a_resumed_training_ends_with_the_same_weights(tmp_path, capsys):
-    schema = infer_schema(X, {})
-    rows = Labelled(schema.parse(X), (Y == "well").to_numpy(int))
-
-    def fit(checkpoints):
-        model = NAIMClassifier.plus(max_epochs=12, patience=9, verbose=True)
-        return model.fit_parsed(schema, np.arange(2), rows, None, checkpoints).model_
-
     whole = fit(None)
-    with pytest.raises(KeyboardInterrupt):
-        fit(InterruptedAtFive(tmp_path / "c", "key", seconds=0))
-    fit(Checkpoints(tmp_path / "c", "another key"))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+        patch.setattr(Checkpoints, "save_if_due", save_and_stop_at_five)
+        fit(tmp_path / "c")
     assert "Resuming" not in capsys.readouterr().out
-    resumed = fit(Checkpoints(tmp_path / "c", "key"))
+    resumed = fit(tmp_path / "c")
     assert "Resuming after epoch 5" in capsys.readouterr().out
     assert resumed.history == whole.history
     torch.testing.assert_close(

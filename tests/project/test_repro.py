@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline.disk import md5
-from pipeline.evaluation.metrics import METRICS
+from pipeline.table.splits import Plan
+from pipeline.task.classification import Classification
 from tests.project.driver import Project
 from tests.samples import patients
 
@@ -40,7 +41,9 @@ def test_every_model_is_scored_in_every_scenario(trained):
         row["roc_auc_low"] < row["roc_auc"] < row["roc_auc_high"] for row in metrics.values()
     )
     assert metrics["naim_plus"]["roc_auc"] > 0.8
-    assert len(scores) == 5 * 3 * 3 and np.isfinite(scores[list(METRICS)]).all(axis=None)
+    assert len(scores) == 5 * 3 * 3 and np.isfinite(scores[list(Classification.metrics)]).all(
+        axis=None
+    )
 
 
 def test_mlflow_has_one_parent_and_a_child_for_each_stage(trained):
@@ -103,7 +106,7 @@ def test_test_rows_influence_no_fit_and_no_choice(project):
         return [project.json(file) for file in files]
 
     before, scores = learned(), project.json("reports/metrics.json")
-    table, test = patients(), np.load(project / "data/split.npz")["parts"] == 2
+    table, test = patients(), Plan.load(project / "data/split.npz").folds[0].test
     table.loc[test, ["age", "pressure", "ward"]] = [1e6, np.nan, "annex"]
     table.to_csv(project / "data/raw/patients.csv", index=False)
     assert project.repro() == set(STAGES)
@@ -148,6 +151,6 @@ def test_the_checkout_is_a_project_and_a_plot_retrains_nothing(tmp_path):
     checkout.set({"models": {"naim": {"max_epochs": 1}}, "baselines.models": []})
     checkout.run("git init -q")
     assert checkout.repro() == set(STAGES) - {"train@naim_plus"}
-    with (checkout / "pipeline/evaluation/plots.py").open("a") as plots:
+    with (checkout / "pipeline/report/plots.py").open("a") as plots:
         plots.write("# edited\n")
     assert checkout.repro() - {"publish"} == {"evaluate"}

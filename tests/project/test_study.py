@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pipeline.study.summary import mean_ranks, paired_differences
+from pipeline.trial.study_summary import mean_ranks, paired_differences
 from tests.project.driver import free_port, kill, wait_until
 from tests.samples import patients
 
@@ -27,7 +27,7 @@ class Crash(DummyClassifier):
 
 
 def stored(project):
-    return list((project / ".naim/study").glob("*.json"))
+    return list((project / ".naim/study").glob("*.npz"))
 
 
 def results(project):

@@ -64,6 +64,6 @@ def test_a_wheel_is_complete_and_an_upgrade_reruns_the_stages_it_touches(project
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     project.environment["PYTHONPATH"] += f":{tmp_path / 'site'}"
     project.run("naim init ../again --data data/raw/patients.csv --target outcome")
-    with (tmp_path / "site/pipeline/evaluation/plots.py").open("a") as plots:
+    with (tmp_path / "site/pipeline/report/plots.py").open("a") as plots:
         plots.write("# upgraded\n")
     assert project.repro() - {"publish"} == {"evaluate"}

@@ -6,12 +6,12 @@ from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Rule, Split, Validate
 from pipeline.table.cells import without_cells
-from pipeline.table.dataset import Dataset
-from pipeline.table.expectations import run_checks
 from pipeline.table.inference import infer_schema
-from pipeline.table.loading import read_dataset
-from pipeline.table.profile import likely_leaks
 from pipeline.table.records import parse_records
+from pipeline.task.dataset import Dataset
+from pipeline.task.expectations import run_checks
+from pipeline.task.loading import read_dataset
+from pipeline.task.profile import likely_leaks
 from tests.samples import patients
 
 

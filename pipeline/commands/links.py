@@ -1,0 +1,21 @@
+"""Links from a project to the installed code, so that DVC can depend on it by relative paths."""
+
+from pipeline import paths
+from pipeline.disk import atomic
+from pipeline.provenance import PACKAGE
+
+_TARGETS = {
+    "pipeline": PACKAGE,
+    "stages": PACKAGE.with_name("stages"),
+    # The `code` stage's output. It is missing in a clone and changes with the release, and
+    # either makes that stage run. It is no folder, so DVC can delete no more than the link.
+    "release": PACKAGE / "__init__.py",
+}
+
+
+def link_package() -> None:
+    for name, target in _TARGETS.items():
+        link = paths.PACKAGE_LINKS / name
+        if link.resolve() != target.resolve():
+            with atomic(link) as partial:
+                partial.symlink_to(target)

@@ -1,1 +1,0 @@
-"""Rivals, metrics, importance, plots and the report."""

@@ -1,0 +1,1 @@
+"""What any fitted model offers, and all that is built on its answers. No torch."""

@@ -1,0 +1,27 @@
+"""Self-contained HTML pages. All text is escaped, and plots are embedded as images."""
+
+import base64
+import math
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+def render_page(template: str, **facts: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "score": lambda value: (
+            "n/a" if value is None or math.isnan(value) else f"{round(value, 3) + 0:.3f}"
+        ),
+        "percent": lambda share: f"{share:.1%}".replace(".0%", "%"),
+        "thousands": "{:,}".format,
+        "image": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
+    }
+    return environment.get_template(template).render(facts)

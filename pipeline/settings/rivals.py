@@ -1,0 +1,72 @@
+"""The rivals that settings can name: `[masked_][mean_|knn_|mice_]<learner>`."""
+
+import importlib.util
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pipeline.errors import InputError, suggestion
+
+# What a learner is given. one_hot: numbers only. categories: a frame with categorical columns.
+# named_gaps: the same, with a gap as one more category.
+Form = Literal["one_hot", "categories", "named_gaps"]
+PATIENCE = 50
+_ROUNDS = 3000
+_OPTIONAL = ("lightgbm", "xgboost", "catboost")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    estimators: dict[str, str]  # an import path for each task that it can learn
+    settings: dict[str, Any] = field(default_factory=dict)
+    form: Form = "one_hot"
+    takes_gaps: bool = True
+
+
+def _both(stem: str) -> dict[str, str]:
+    return {"classification": f"{stem}Classifier", "regression": f"{stem}Regressor"}
+
+
+_SLOW_TREES = {"n_estimators": _ROUNDS, "learning_rate": 0.05, "colsample_bytree": 0.5}
+RECIPES = {
+    "boosting": Recipe(
+        _both("sklearn.ensemble.HistGradientBoosting"),
+        {"max_iter": _ROUNDS, "early_stopping": True, "n_iter_no_change": 20, "max_features": 0.5},
+        "categories",
+    ),
+    "lightgbm": Recipe(_both("lightgbm.LGBM"), _SLOW_TREES | {"verbose": -1}, "categories"),
+    "xgboost": Recipe(
+        _both("xgboost.XGB"), _SLOW_TREES | {"enable_categorical": True}, "categories"
+    ),
+    "catboost": Recipe(
+        _both("catboost.CatBoost"),
+        {"iterations": _ROUNDS, "learning_rate": 0.08, "one_hot_max_size": 255}
+        | {"verbose": False, "allow_writing_files": False},
+        "named_gaps",
+    ),
+    "forest": Recipe(_both("sklearn.ensemble.RandomForest"), {"min_samples_leaf": 3}),
+    "tree": Recipe(_both("sklearn.tree.DecisionTree"), {"min_samples_leaf": 20}),
+    "adaboost": Recipe(_both("sklearn.ensemble.AdaBoost"), takes_gaps=False),
+    "svm": Recipe({"classification": "sklearn.svm.SVC"}, takes_gaps=False),
+    "mlp": Recipe(_both("sklearn.neural_network.MLP"), takes_gaps=False),
+    "logistic": Recipe(
+        {"classification": "sklearn.linear_model.LogisticRegression"},
+        {"max_iter": 1000},
+        takes_gaps=False,
+    ),
+}
+
+
+def parse_rival(name: str) -> tuple[str, str | None, bool]:
+    """The learner, imputer and masking that a rival's name stands for."""
+    masked, impute, learner = re.findall(r"(masked_)?(?:(mean|knn|mice)_)?(.*)", name)[0]
+    if learner not in RECIPES:
+        raise InputError(
+            f"there is no rival {name!r}.{suggestion(learner, RECIPES)} Names are "
+            f"[masked_][mean_|knn_|mice_] and one of: {', '.join(RECIPES)}."
+        )
+    if not RECIPES[learner].takes_gaps and not impute:
+        raise InputError(f"{name!r} cannot take gaps. Name an imputer, as in mean_{learner}.")
+    if learner in _OPTIONAL and not importlib.util.find_spec(learner):
+        raise InputError(f"{name!r} needs {learner}: install the `trees` extra.")
+    return learner, impute or None, bool(masked)

@@ -1,1 +1,0 @@
-"""Cross-validated grids of training rate by test rate."""

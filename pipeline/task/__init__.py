@@ -1,0 +1,1 @@
+"""What is predicted. Nothing outside this folder asks which task it has."""

@@ -1,0 +1,160 @@
+"""What a task supplies to the rest of the product.
+
+Targets are an array with one entry for each row. Answers are what a predictor says about rows:
+[rows, width], with columns that the task defines, the same for every predictor.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from pipeline.errors import InputError
+from pipeline.settings.data import Column, Data
+from pipeline.settings.params import Decision
+from pipeline.task.intervals import Design, Estimate, Interval
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Thresholds = float | np.ndarray | None  # one for all rows or for each; None or NaN: none
+
+
+class Metric(NamedTuple):
+    title: str
+    meaning: str
+    direction: int = 1  # 1 if higher is better, -1 if lower, 0 if it has an ideal value
+
+
+@dataclass(frozen=True)
+class Head(ABC):
+    """A network's output: a distribution over classes, bins of a number or spans of time.
+
+    It is learned from the training targets. Tensors are [members, width, rows]. The loss is the
+    cross-entropy between `completed(wanted(targets))` and `log_distribution(logits)`.
+    """
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def wanted(self, targets: np.ndarray) -> np.ndarray:
+        """What is known of each row's place in the distribution: [rows, width], float32."""
+
+    @abstractmethod
+    def first_logits(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The best logits for a network that knows nothing about the row."""
+
+    @abstractmethod
+    def losses(self, targets: np.ndarray, distribution: np.ndarray) -> np.ndarray:
+        """Each row's loss under a distribution [rows, width]."""
+
+    @abstractmethod
+    def answers(self, distribution: np.ndarray) -> np.ndarray: ...
+
+    def log_distribution(self, logits: "Tensor") -> "Tensor":
+        return logits.log_softmax(1)
+
+    def completed(self, wanted: "Tensor", log_distribution: "Tensor") -> "Tensor":
+        """`wanted` as a distribution, where a row's outcome is known only in part."""
+        return wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    name: ClassVar[str]
+    metrics: ClassVar[Mapping[str, Metric]]
+    headline: ClassVar[str]  # the metric that models are compared by
+    loss: ClassVar[str]  # the metric that breaks ties
+    baselines: ClassVar[tuple[str, ...]]
+    head_type: ClassVar[type[Head]]
+
+    @classmethod
+    @abstractmethod
+    def read(cls, cells: pd.DataFrame, columns: list[Column], data: Data) -> tuple[Self, np.ndarray, np.ndarray]:
+        """From the target's columns: the task, which rows have a target, and those targets."""
+
+    @abstractmethod
+    def describe(self, targets: np.ndarray) -> str:
+        """The targets in a phrase that singles out no row."""
+
+    @abstractmethod
+    def labels(self, targets: np.ndarray) -> dict[str, np.ndarray]:
+        """The targets as users know them, by column."""
+
+    @abstractmethod
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        """Small whole numbers that splits keep in proportion. A row's depends on it alone."""
+
+    @abstractmethod
+    def evidence(self, targets: np.ndarray) -> float:
+        """How much there is to learn from or test on, in rows of a rarer class."""
+
+    @abstractmethod
+    def check_learnable(self, targets: np.ndarray) -> None:
+        """Refuse training rows that nothing can be learned from."""
+
+    @abstractmethod
+    def head(self, targets: np.ndarray) -> Head: ...
+
+    @abstractmethod
+    def row_losses(self, targets: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """A proper loss for each row, whose mean `loss` follows."""
+
+    @abstractmethod
+    def score(
+        self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds = None
+    ) -> dict[str, float]:
+        """Every one of `metrics`; NaN where the rows do not define it."""
+
+    @abstractmethod
+    def estimates(self, targets: np.ndarray, answers: np.ndarray) -> dict[str, Estimate]:
+        """The metrics that get an interval, the headline among them."""
+
+    @abstractmethod
+    def interval(
+        self, metric: str, estimate: Estimate, targets: np.ndarray, design: Design
+    ) -> Interval: ...
+
+    @abstractmethod
+    def merit(self, targets: np.ndarray, answers: np.ndarray) -> float:
+        """The headline metric alone."""
+
+    @abstractmethod
+    def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:
+        """The prediction table that the command line and the server give back."""
+
+    @abstractmethod
+    def rival_targets(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
+        """Targets as a scikit-learn estimator takes them, if it learns from `trained_on`."""
+
+    @abstractmethod
+    def rival_answers(self, estimator: Any, inputs: Any, trained_on: np.ndarray) -> np.ndarray:
+        """Answers from an estimator that was fitted on the targets `trained_on`."""
+
+    def explained(self, answers: np.ndarray, thresholds: Thresholds, label: Any) -> np.ndarray:
+        """For each row, the column of the answers that an explanation is about."""
+        if label is not None:
+            raise InputError(f"A {self.name} model has no classes, so none can be named.")
+        return np.zeros(len(answers), np.intp)
+
+    def choose_threshold(
+        self, targets: np.ndarray, answers: np.ndarray, decision: Decision
+    ) -> float | None:
+        return None
+
+    def row_weights(self, targets: np.ndarray, class_weight: Any) -> np.ndarray:
+        if class_weight:
+            raise InputError(f"class_weight is set, but a {self.name} model has no classes.")
+        return np.ones(len(targets))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, facts: Mapping[str, Any]) -> Self:
+        return cls(**{key: value for key, value in facts.items() if key != "name"})

@@ -1,0 +1,57 @@
+"""A NAIM model through a plan: tested on each fold, then fitted for publishing."""
+
+import statistics
+from pathlib import Path
+from typing import cast
+
+from pipeline.model.learner import NAIMLearner
+from pipeline.model.predictor import NAIMPredictor
+from pipeline.model.storage import load_model, save_model
+from pipeline.predictor.learner import Precedent
+from pipeline.settings.params import Study
+from pipeline.table.splits import Fold, Plan
+from pipeline.trial.folds import run_folds
+from pipeline.trial.predictions import Predictions
+from pipeline.trial.trial import Running, Trial
+
+PREDICTIONS = "predictions.npz"
+
+
+def train_and_test(
+    name: str, learner: NAIMLearner, trial: Trial, plan: Plan, where: Study, work: Path
+) -> NAIMPredictor:
+    """The model to publish. `work`/tested gets the predictions, and the folds' models.
+
+    What is finished stays in `work`, so that a killed run carries on to the same bytes.
+    """
+    running, tested = (
+        Running(checkpoint=work / "checkpoint.safetensors", verbose=True),
+        work / "tested",
+    )
+    if plan.final is None:
+        outcome = trial.run(learner, plan.folds[0], running)
+        outcome.predictions.save(tested / PREDICTIONS)
+        return cast(NAIMPredictor, outcome.predictor)
+
+    def stored(fold: Fold) -> Path:
+        return work / f"{fold.number}.npz"
+
+    left = [fold for fold in plan.folds if not stored(fold).is_file()]
+    for _, fold, outcome in run_folds(trial, {name: learner}, left, where, keep_predictors=True):
+        save_model(cast(NAIMPredictor, outcome.predictor), _fold_folder(tested, fold))
+        outcome.predictions.save(stored(fold))
+    predictions = Predictions.joined([Predictions.load(stored(fold)) for fold in plan.folds])
+    predictions.save(tested / PREDICTIONS)
+    epochs = statistics.median_high(predictions.epochs)
+    precedent = predictions.held_out and Precedent(predictions.held_out, epochs)
+    return cast(NAIMPredictor, learner.fit(trial.lesson(plan.final, running, precedent)).predictor)
+
+
+def tested_models(published: Path, tested: Path, plan: Plan) -> list[NAIMPredictor]:
+    """For each fold, the model that did not learn from its test rows."""
+    folders = [_fold_folder(tested, fold) for fold in plan.folds] if plan.final else [published]
+    return [load_model(folder) for folder in folders]
+
+
+def _fold_folder(tested: Path, fold: Fold) -> Path:
+    return tested / f"fold_{fold.number}"

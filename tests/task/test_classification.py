@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from pipeline.settings.params import Decision
+from pipeline.task.classification import Classification
+
+BINARY = Classification(np.arange(2))
+
+
+def score(labels, probabilities, threshold, positive=1):
+    task = Classification(np.arange(probabilities.shape[1]), positive)
+    return task.score(labels, probabilities, threshold)
+
+
+def choose_threshold(labels, probabilities, metric, positive=1):
+    task = Classification(np.arange(2), positive)
+    return task.choose_threshold(labels, probabilities, Decision(metric=metric))
+
+
+def sample(classes, rows=400):
+    rng = np.random.default_rng(classes)
+    probabilities = (
+        rng.dirichlet(np.arange(classes, 0, -1.0) ** 2, rows).round(2) + 0.001
+    )  # with ties
+    probabilities /= probabilities.sum(1, keepdims=True)
+    return np.array([rng.choice(classes, p=row) for row in probabilities]), probabilities
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_scores_match_scikit_learn(classes):
+    labels, probabilities = sample(classes)
+    predicted = probabilities.argmax(1)
+    scores = probabilities[:, 1] if classes == 2 else probabilities
+    average = {"average": "binary" if classes == 2 else "macro", "zero_division": 0}
+    assert score(labels, probabilities, None) == pytest.approx(
+        {
+            "roc_auc": metrics.roc_auc_score(labels, scores, multi_class="ovr"),
+            "average_precision": metrics.average_precision_score(labels, scores),
+            "log_loss": metrics.log_loss(labels, probabilities),
+            "brier": metrics.brier_score_loss(labels, scores),
+            "accuracy": metrics.accuracy_score(labels, predicted),
+            "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
+            "precision": metrics.precision_score(labels, predicted, **average),
+            "recall": metrics.recall_score(labels, predicted, **average),
+            "f1": metrics.f1_score(labels, predicted, **average),
+            "mcc": metrics.matthews_corrcoef(labels, predicted),
+        }
+    )
+
+
+def test_a_class_absent_from_the_rows_is_skipped():
+    labels, probabilities = sample(4)
+    assert np.isfinite(
+        list(score(labels[labels < 3], probabilities[labels < 3], None).values())
+    ).all()
+
+
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "f1", "mcc", "accuracy"])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_the_threshold_is_the_best_for_its_metric(metric, positive):
+    labels, probabilities = sample(2)
+    best = max(
+        score(labels, probabilities, cut, positive)[metric]
+        for cut in np.unique(probabilities[:, 1])[1:]
+    )
+    chosen = choose_threshold(labels, probabilities, metric, positive)
+    assert score(labels, probabilities, chosen, positive)[metric] == pytest.approx(best)
+
+
+def test_by_default_a_rare_class_gets_predicted():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0, 0.2, 500)
+    labels, probabilities = (rng.random(500) < risk).astype(int), np.c_[1 - risk, risk]
+    assert (
+        0.1
+        < BINARY.decide(probabilities, choose_threshold(labels, probabilities, "auto")).mean()
+        < 0.9
+    )
+    assert choose_threshold(np.arange(500) % 2, probabilities, "auto") is None
