@@ -38,6 +38,8 @@ split:
   test: 0.2                            # share of rows that are only ever scored
   group: null                          # a column, such as a patient id, whose rows stay on one side
   time: null                           # a column of times: train on the past, test on the future
+  test_where: null
+  folds: auto
 
 models:                                # one train stage for each entry
   naim:

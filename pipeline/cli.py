@@ -39,6 +39,9 @@ def _parser() -> ArgumentParser:
         "--group", metavar="COLUMN", help="keep each value's rows on one side of the split"
     )
     init.add_argument("--time", metavar="COLUMN", help="train on the past, test on the future")
+    init.add_argument(
+        "--test-where", metavar="COLUMN=VALUE", help="test on the rows with this value"
+    )
     for kind in "numeric", "categorical", "date", "id", "ignore":
         _add_columns(init, f"--{kind}", f"give these columns the type {kind}")
     _add_columns(init, "--exact", "keep every spelling in these columns apart, as AA and Aa")

@@ -6,14 +6,21 @@ from pipeline import paths
 from pipeline.disk import write_json
 from pipeline.table.masks import masks_for_testing, save_masks, training_masks
 from pipeline.task.dataset import Dataset
+from pipeline.task.planning import mask_draws, plan_tests
 from stages.common import stage
 
 
 def main() -> None:
     with stage("mask") as (params, run):
-        features, mask = Dataset.load(paths.TABLE).features, params.mask
+        dataset, mask = Dataset.load(paths.TABLE), params.mask
+        features, draws = (
+            dataset.features,
+            mask_draws(dataset, plan_tests(dataset, params.split), mask),
+        )
         training = training_masks(features, mask.train_mechanism, mask.train_rate, mask.seed)
-        testing = masks_for_testing(features, mask.test_mechanisms, mask.test_rates, mask.seed, 1)
+        testing = masks_for_testing(
+            features, mask.test_mechanisms, mask.test_rates, mask.seed, draws
+        )
         save_masks(paths.TRAIN_MASK, {"train": training})
         save_masks(paths.TEST_MASKS, testing)
 

@@ -40,17 +40,18 @@ def run(arguments: Namespace) -> None:
             "Name a new folder."
         )
     data = _data_settings(arguments)
-    split = checked(Split, {"group": arguments.group, "time": arguments.time})
+    split = checked(
+        Split, {name: getattr(arguments, name) for name in ("group", "time", "test_where")}
+    )
     dataset, cells = read_dataset(data, split)
-    plan_tests(dataset, split)  # if it cannot be split, say so now
+    plan = plan_tests(dataset, split)  # if it cannot be split, say so now
     facts = profile(dataset)
     columns = _describe_columns(dataset, cells, data, facts)
 
     source = Path(data.path)
     data.path = "data/raw/" + re.sub(r"[$*?\[\]{}#!\\]", "_", source.name)  # DVC and git read these
     data.target = str(dataset.schema.target)
-    if len(dataset.schema.classes) == 2:
-        data.positive = dataset.schema.classes[dataset.positive_class(data.positive)]
+    data = data.model_copy(update=dataset.task.settings())
     is_new = not folder.exists()
     try:
         _create(folder, source, data.path, params_yaml(data, split, columns))
@@ -67,6 +68,7 @@ def run(arguments: Namespace) -> None:
     print(
         f"\n{facts['rows']:,} rows. Target {data.target!r}: {facts['targets']}.",
         *([] if data.positive is None else [_about_event(data.positive)]),
+        plan.description,
         *remarks(facts | {"left_out": {}}),
         sep="\n",
     )

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from pipeline.model import operations
 from pipeline.model.kernels import packing
 from pipeline.model.operations import Cells
-from pipeline.table.anonymity import pooled
 from pipeline.predictor.encoding import mid_ranks
+from pipeline.table.anonymity import pooled
 
 _QUANTILES = 256
 

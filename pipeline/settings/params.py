@@ -18,7 +18,7 @@ from ruamel.yaml.error import YAMLError
 from pipeline.errors import InputError, about
 from pipeline.settings.checking import Section, checked
 from pipeline.settings.data import Cell, Data
-from pipeline.settings.model import PLUS, ModelSettings, PartialShare, Share
+from pipeline.settings.model import PLUS, Auto, ModelSettings, PartialShare, Share
 from pipeline.settings.rivals import parse_rival
 
 Mechanism = Literal["mcar", "mcar_feature", "mcar_row", "mar", "mnar"]
@@ -52,6 +52,7 @@ class Mask(Section):
     train_rate: PartialShare = 0.0
     test_mechanisms: Annotated[list[Mechanism], Field(min_length=1)] = ["mcar", "mar", "mnar"]
     test_rates: SortedRates = [0, 0.05, 0.1, 0.25, 0.5, 0.75]
+    draws: Annotated[int, Field(ge=1, le=100)] | Auto = "auto"
 
 
 class Split(Section):
@@ -60,13 +61,23 @@ class Split(Section):
     test: Annotated[float, Field(gt=0, lt=1)] = 0.2
     group: str | None = None
     time: str | None = None
+    folds: Annotated[int, Field(ge=1, le=100)] | Auto = "auto"
+    test_where: dict[str, list[Cell]] | None = None
+
+    @field_validator("test_where", mode="before")
+    @classmethod
+    def _as_lists(cls, given: Any) -> Any:
+        if isinstance(given, str) and "=" in given:
+            name, _, value = given.partition("=")
+            given = {name.strip(): value.strip()}
+        if not isinstance(given, dict):
+            return given
+        return {name: v if isinstance(v, list) else [v] for name, v in given.items()}
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.validation + self.test >= 1:
             raise ValueError("validation and test must leave rows to train on")
-        if self.group and self.time:
-            raise ValueError("name either group or time, not both")
         return self
 
     @property

@@ -75,7 +75,9 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def read(cls, cells: pd.DataFrame, columns: list[Column], data: Data) -> tuple[Self, np.ndarray, np.ndarray]:
+    def read(
+        cls, cells: pd.DataFrame, columns: list[Column], data: Data
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
         """From the target's columns: the task, which rows have a target, and those targets."""
 
     @abstractmethod
@@ -151,6 +153,10 @@ class Task(ABC):
         if class_weight:
             raise InputError(f"class_weight is set, but a {self.name} model has no classes.")
         return np.ones(len(targets))
+
+    def settings(self) -> dict[str, Any]:
+        """What was worked out about the target, as settings under `data`."""
+        return {}
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}

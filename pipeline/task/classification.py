@@ -10,7 +10,6 @@ import pandas as pd
 from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Decision
-from pipeline.table.cells import category_key
 from pipeline.table.labels import event_class, find_class, read_classes
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.curves import Curve, best_cut, roc_auc_estimate
@@ -69,7 +68,9 @@ class Classification(Task):
     head_type = ClassHead
 
     @classmethod
-    def read(cls, cells: pd.DataFrame, columns: list[Column], data: Data) -> tuple[Self, np.ndarray, np.ndarray]:
+    def read(
+        cls, cells: pd.DataFrame, columns: list[Column], data: Data
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
         codes, classes = read_classes(cells.iloc[:, 0], columns[0])
         task = cls.of(np.array(classes), codes[codes >= 0], data.positive, "data.positive")
         return task, codes >= 0, codes[codes >= 0]
@@ -200,6 +201,10 @@ class Classification(Task):
         answers = np.zeros((inputs.shape[0], len(self.classes)))
         answers[:, np.flatnonzero(np.bincount(trained_on))] = estimator.predict_proba(inputs)
         return answers
+
+    def settings(self) -> dict[str, Any]:
+        positive = self.classes.tolist()[self.positive] if len(self.classes) == 2 else None
+        return super().settings() | {"positive": positive}
 
     def to_json(self) -> dict[str, Any]:
         classes = {"classes": self.classes.tolist(), "class_dtype": self.classes.dtype.str}

@@ -51,7 +51,10 @@ class Dataset:
             "schema": self.schema.model_dump(),
             "task": self.task.to_json(),
             "categories": self.features.categories,
-            "group_names": self.keys.group_names,
+            "groups": {
+                "group_column": self.keys.group_column,
+                "group_names": self.keys.group_names,
+            },
             "md5": self.md5,
         }
         table = pa.table(
@@ -74,7 +77,7 @@ class Dataset:
         values = np.empty((file.metadata.num_rows, len(schema.features)), order="F")
         for i in range(values.shape[1]):
             values[:, i] = next(columns)
-        own = {name[1:]: next(columns) for name in names[values.shape[1] :]}
+        own: dict[str, Any] = {name[1:]: next(columns) for name in names[values.shape[1] :]}
         targets = [own.pop(name) for name in list(own) if name.startswith("target_")]
         return cls(
             schema=schema,
@@ -82,6 +85,6 @@ class Dataset:
             features=Features(values, {int(i): keys for i, keys in facts["categories"].items()}),
             targets=targets[0] if len(targets) == 1 else np.column_stack(targets),
             lines=own.pop("line"),
-            keys=Keys(**own, group_names=facts["group_names"]),
+            keys=Keys(**own, **facts["groups"]),
             md5=facts["md5"],
         )

@@ -17,10 +17,10 @@ from pipeline.errors import InputError, about
 from pipeline.settings.data import Cell, Column
 from pipeline.settings.params import Rule, Validate
 from pipeline.table.cells import BadCells, exact_key, match_categories, to_categories
-from pipeline.task.dataset import Dataset
 from pipeline.table.dates import to_dates
 from pipeline.table.numbers import to_numbers
-from pipeline.table.schema import Schema, find_column
+from pipeline.table.schema import find_column
+from pipeline.task.dataset import Dataset
 
 
 @dataclass
@@ -65,25 +65,25 @@ def _checks(dataset: Dataset, rules: Validate) -> list[Check]:
         Check("validate.min_rows, max_rows", f"at least {rules.min_rows:,}{most} rows", row_count)
     ]
     if rules.labels is not None:
-        checks += _column_checks("validate.labels", target, Rule(allowed=rules.labels), schema)
+        checks += _column_checks("validate.labels", target, Rule(allowed=rules.labels), dataset)
     names = [*schema.columns, target]
     own = {
         find_column(name, names, "validate.columns"): rule for name, rule in rules.columns.items()
     }
     for name in names:
         rule = own.get(name, Rule())
-        checks += _column_checks(f"validate.columns.{name}", name, rule, schema)
+        checks += _column_checks(f"validate.columns.{name}", name, rule, dataset)
         if name in schema.features and rule.max_missing is None and rules.max_missing < 1:
             checks += _column_checks(
-                "validate.max_missing", name, Rule(max_missing=rules.max_missing), schema
+                "validate.max_missing", name, Rule(max_missing=rules.max_missing), dataset
             )
     return checks
 
 
-def _column_checks(setting: str, name: str, rule: Rule, schema: Schema) -> list[Check]:
+def _column_checks(setting: str, name: str, rule: Rule, dataset: Dataset) -> list[Check]:
     found: list[tuple[str, Any]] = []
     if rule.min is not None or rule.max is not None:
-        if schema.columns.get(name, Column()).type != "numeric":
+        if _how_read(dataset, name).type != "numeric":
             raise InputError(f"{setting} sets min or max, but the column is not numeric.")
         bounds = [
             f"{side} {bound:g}"
@@ -96,7 +96,7 @@ def _column_checks(setting: str, name: str, rule: Rule, schema: Schema) -> list[
         found.append((" and ".join(bounds), between))
     if rule.allowed is not None:
         with about(setting):
-            allowed = _allowed(rule.allowed, name, schema)
+            allowed = _allowed(rule.allowed, name, dataset)
         found.append(
             (
                 f"one of {rule.allowed}",
@@ -114,13 +114,24 @@ def _column_checks(setting: str, name: str, rule: Rule, schema: Schema) -> list[
     return [Check(setting, text, expectation, name) for text, expectation in found]
 
 
-def _allowed(values: list[Cell], name: str, schema: Schema) -> list[Any]:
+def _labels(dataset: Dataset) -> np.ndarray:
+    return dataset.task.labels(dataset.targets)["label"]
+
+
+def _how_read(dataset: Dataset, name: str) -> Column:
+    if name != dataset.schema.target:
+        return dataset.schema.columns[name]
+    return Column(type="numeric" if _labels(dataset).dtype.kind == "f" else "categorical")
+
+
+def _allowed(values: list[Cell], name: str, dataset: Dataset) -> list[Any]:
     """The values, read as the column's own cells are."""
-    if name == schema.target:
-        classes = list(map(exact_key, schema.classes))
+    column = _how_read(dataset, name)
+    if name == dataset.schema.target and column.type != "numeric":
+        classes = list(map(exact_key, pd.unique(_labels(dataset)).tolist()))
         places = match_categories(list(map(exact_key, values)), classes)
         return [classes[place] for place in places if place >= 0] or list(map(str, values))
-    cells, column = pd.Series(values, dtype=object, name=name), schema.columns[name]
+    cells = pd.Series(values, dtype=object, name=name)
     if column.type not in ("numeric", "date"):
         return to_categories(cells, column).keys
     numbers = (to_dates if column.type == "date" else to_numbers)(cells, column)
@@ -131,7 +142,9 @@ def _column(dataset: Dataset, cells: pd.DataFrame, name: str) -> np.ndarray:
     """As float64 or text, the two dtypes on which expectations are dependable."""
     schema = dataset.schema
     if name == schema.target:
-        codes, labels = pd.factorize(dataset.task.labels(dataset.targets)["label"])
+        if _how_read(dataset, name).type == "numeric":
+            return _labels(dataset)
+        codes, labels = pd.factorize(_labels(dataset))
         keys = list(map(exact_key, labels.tolist()))
     elif schema.columns[name].type in ("numeric", "date"):
         return dataset.features.values[:, schema.features.index(name)]

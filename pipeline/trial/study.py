@@ -14,7 +14,7 @@ from pipeline.settings.data import Data
 from pipeline.settings.params import Mechanism, Params
 from pipeline.table.masks import Scenario, masks_for_testing, training_masks
 from pipeline.task.dataset import Dataset
-from pipeline.task.planning import plan_tests
+from pipeline.task.planning import mask_draws, plan_tests
 from pipeline.trial.comparison import Comparison
 from pipeline.trial.predictions import Predictions
 from pipeline.trial.rivals import Rival
@@ -48,11 +48,12 @@ class Job:
         params, dataset = self.params, datasets[self.dataset]
         features, seed = dataset.features, params.mask.seed
         plan = plan_tests(dataset, params.split, params.study.folds)
+        draws = mask_draws(dataset, plan, params.mask)
         hidden = training_masks(features, self.mechanisms[0], self.train_rate, seed)
         trial = Trial(
             dataset,
             hidden.hidden(self.train_rate),
-            masks_for_testing(features, self.mechanisms, self.test_rates, seed, 1),
+            masks_for_testing(features, self.mechanisms, self.test_rates, seed, draws),
             params.decision,
             params.split.validation_share,
         )
@@ -124,7 +125,10 @@ def plan_study(params: Params, datasets: Mapping[str, Dataset], folder: Path) ->
     study, learners = params.study, learners_of(params)
     mechanisms = list(dict.fromkeys(study.mechanisms))
     fingerprints = {model: learner.fingerprint() for model, learner in learners.items()}
-    shared = params.model_dump(include={"split", "decision"}), params.mask.seed, fitting_code()
+    shared = (
+        params.model_dump(include={"split": True, "decision": True, "mask": {"seed", "draws"}}),
+        fitting_code(),
+    )
     for name, data in tables_of(params).items():
         table = datasets[name].md5, data.model_dump(exclude={"path"})
         with about(f"{name} in {study.folds} folds"):

@@ -11,6 +11,7 @@ QUICK = {
     "models.naim.layers": 1,
     "models.naim_plus.max_epochs": 10,
     "mask.test_rates": [0, 0.25, 0.5],
+    "split.folds": 1,
     "evaluate.bootstrap": 50,
 }
 
