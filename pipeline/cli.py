@@ -92,6 +92,7 @@ def _add_file_options(parser: ArgumentParser, missing_help: str) -> None:
     group.add_argument(
         "--names", type=_listed, metavar="A,B", help="column names, if the file has none"
     )
+    group.add_argument("--header-line", type=int, metavar="N", help="the line that holds the names")
     group.add_argument("--separator", metavar="CHARACTER")
     group.add_argument("--encoding", metavar="NAME")
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, or a file in a zip")

@@ -1,46 +1,47 @@
-"""CSV, its relatives and ARFF, read in blocks as text cells."""
+"""CSV and its relatives, read in blocks as text cells."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain
 from typing import BinaryIO
 
-import charset_normalizer
+import chardet
 import clevercsv
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from pipeline.errors import InputError
-from pipeline.files.layout import SAMPLE_ROWS, Reading, Row, checked_names, locate_header, to_frame
+from pipeline.files.arff import is_arff, read_arff
+from pipeline.files.header import SAMPLE_ROWS, locate_header
+from pipeline.files.layout import Reading, Row, to_frame
 
 BLOCK_SIZE = 8 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_MOST_BLANK = 1 << 20
 _SEPARATORS = [",", ";", "\t", "|"]
 _END = "\ue000"  # a line of our own; if it lands inside a field, a quote was left open
-_ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|(\S+))""", re.I | re.M)
 
 
-@dataclass
-class _Dialect:
-    separator: str
-    quote: str = '"'
-
-
-def read_delimited(file: BinaryIO, reading: Reading) -> Iterator[pd.DataFrame]:
+def read_text(file: BinaryIO, reading: Reading) -> Iterator[pd.DataFrame]:
     blocks = _blocks(file, reading)
-    text = next(blocks, "")
-    is_arff = re.match(r"(\s*%.*\n)*\s*@relation", text, re.I)
-    names, dialect, line = _arff_layout(text) if is_arff else _csv_layout(text, reading)
+    start = next(blocks, "")
+    if re.match(r"\s*<(\?xml|!doctype|html|table)", start, re.I):
+        raise InputError("this is HTML or XML, whatever its name. Save the table as CSV or .xlsx.")
+    read = read_arff if is_arff(start) else _read_delimited
+    return read(chain([start], blocks), reading)
+
+
+def _read_delimited(blocks: Iterator[str], reading: Reading) -> Iterator[pd.DataFrame]:
+    text = next(blocks)
+    names, separator, line = _layout(text, reading)
     text = "".join(text.split("\n", line - 1)[line - 1 :])
     while True:
-        if is_arff:
-            text = re.sub(r"(?m)^%.*$", "", text)
-        frame, unfinished = _plain_block(text, line, names, dialect), ""
+        frame, unfinished = _plain_block(text, line, names, separator), ""
         if frame is None:
-            rows, unfinished = _rows(text, line, dialect)
+            rows, unfinished = _rows(text, line, separator)
             frame = to_frame(rows, names, reading)
         yield frame
         line += text.count("\n") - unfinished.count("\n")
@@ -60,6 +61,8 @@ def _blocks(file: BinaryIO, reading: Reading) -> Iterator[str]:
             rest = text.readline(BLOCK_SIZE)
             if len(rest) == BLOCK_SIZE:
                 raise InputError("a line is longer than 8 MB, so this is not a table.")
+            if len(block) > _MOST_BLANK and block.isspace():
+                raise InputError("it has megabytes of blank lines, so this is not a table.")
             block = (block + rest).removeprefix("\ufeff").replace("\0", "")
             yield block if block.endswith("\n") else block + "\n"
     except (UnicodeError, LookupError) as error:
@@ -71,24 +74,29 @@ def _blocks(file: BinaryIO, reading: Reading) -> Iterator[str]:
 
 def _encoding(file: BinaryIO) -> str:
     sample = file.read(4 * BLOCK_SIZE)
-    if rest := file.readline(BLOCK_SIZE):  # end between two characters, in UTF-16 too
-        sample += rest[: len(rest) // 2 * 2]
     file.seek(0)
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-    return match.encoding if match else "utf_8"
+    found = chardet.detect(sample, max_bytes=4 * BLOCK_SIZE, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            f"this is a binary file ({found['mime_type']}), not a table in a format that is read "
+            "here. Save the table as CSV, Parquet or .xlsx."
+        )
+    return found["encoding"].replace("ascii", "utf-8")
 
 
-def _csv_layout(text: str, reading: Reading) -> tuple[list[str], _Dialect, int]:
+def _layout(text: str, reading: Reading) -> tuple[list[str], str, int]:
+    """The column names, the separator, and the first line that may hold data."""
     lines = text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     separator = reading.options.separator
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):  # Excel's convention
         lines[0], separator = "", separator or declared[1]
-    dialect = _Dialect(separator or _separator(lines))
-    reading.separator = dialect.separator
-    if not separator and dialect.separator != ",":
-        reading.notes.append(f"Fields are separated by {dialect.separator!r}.")
-    names, line = locate_header(_rows("\n".join(lines) + "\n", 1, dialect)[0], reading)
-    return names, dialect, line
+    if not separator:
+        separator = _separator(lines)
+        if separator != ",":
+            reading.notes.append(f"Fields are separated by {separator!r}.")
+    reading.separator = separator
+    names, line = locate_header(_rows("\n".join(lines) + "\n", 1, separator)[0], reading)
+    return names, separator, line
 
 
 def _separator(lines: list[str]) -> str:
@@ -108,29 +116,17 @@ def _separator(lines: list[str]) -> str:
     return " " if lines and all(len(line.split()) > 2 for line in lines[-10:]) else ","
 
 
-def _arff_layout(text: str) -> tuple[list[str], _Dialect, int]:
-    marker = re.search(r"^[ \t]*@data\b.*\n", text, re.I | re.M)
-    if not marker:
-        raise InputError("this ARFF file has no @data line. Is it cut short?")
-    head, body = text[: marker.end()], text[marker.end() :]
-    if body.lstrip().startswith("{"):
-        raise InputError("sparse ARFF is not supported. Save the table in full, or as CSV.")
-    names = checked_names("".join(groups) for groups in _ATTRIBUTE.findall(head))
-    quote = '"' if re.search(r'(?m)(^|,)\s*"', body) else "'"
-    return names, _Dialect(",", quote), head.count("\n") + 1
-
-
-def _plain_block(text: str, line: int, names: list[str], dialect: _Dialect) -> pd.DataFrame | None:
+def _plain_block(text: str, line: int, names: list[str], separator: str) -> pd.DataFrame | None:
     """The fast way, for a block with exactly one well-formed row on each line."""
-    padded_quotes = dialect.separator + " " + dialect.quote in text
-    last_line = text[text.rfind("\n", 0, -1) + 1 :]
-    if dialect.separator == " " or padded_quotes or last_line.count(dialect.quote) % 2:
+    if separator == " " or not separator.isascii() or separator + ' "' in text:
+        return None
+    if text[text.rfind("\n", 0, -1) + 1 :].count('"') % 2:  # the last row may go on
         return None
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
             arrow_csv.ReadOptions(column_names=names, block_size=BLOCK_SIZE // 2),
-            arrow_csv.ParseOptions(delimiter=dialect.separator, quote_char=dialect.quote),
+            arrow_csv.ParseOptions(delimiter=separator),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
@@ -141,18 +137,20 @@ def _plain_block(text: str, line: int, names: list[str], dialect: _Dialect) -> p
     return frame.set_axis(pd.RangeIndex(line, line + len(table), name="line"))
 
 
-def _rows(text: str, first_line: int, dialect: _Dialect) -> tuple[list[Row], str]:
+def _rows(text: str, first_line: int, separator: str) -> tuple[list[Row], str]:
     """The block's rows, and the text of a last row whose quoted field runs past its end."""
-    lines = io.StringIO(text + _END).readlines()
-    reader = csv.reader(
-        lines, delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=True
-    )
+    reader = csv.reader(io.StringIO(text + _END), delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []
     start = 0
     try:
         for cells in reader:
-            rows.append((first_line + start, cells))
+            if cells:
+                rows.append((first_line + start, cells))
             start = reader.line_num
-    except csv.Error as error:
-        raise InputError(f"line {first_line + start} has a quote left open ({error}).") from None
-    return rows[:-1], "".join(lines[rows[-1][0] - first_line : -1])
+    except csv.Error:
+        raise InputError(
+            f"line {first_line + start} has a quote left open, or a cell of more than "
+            f"{csv.field_size_limit():,} characters."
+        ) from None
+    last_row_lines = start - (rows[-1][0] - first_line)
+    return rows[:-1], "\n".join(text.rsplit("\n", last_row_lines)[-last_row_lines:])

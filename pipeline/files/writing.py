@@ -17,7 +17,7 @@ def write_chunks(path: Path, chunks: Iterator[pd.DataFrame]) -> int:
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise InputError(f"The output's name must end in .csv or .parquet, unlike {path}.")
-    frames = map(_for_spreadsheets, chunks) if suffix == ".csv" else chunks
+    frames = map(_for_spreadsheets, chunks) if suffix == ".csv" else map(_with_fixed_types, chunks)
     tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
     first, rows = next(tables), 0
     writer = csv.CSVWriter if suffix == ".csv" else parquet.ParquetWriter
@@ -26,6 +26,12 @@ def write_chunks(path: Path, chunks: Iterator[pd.DataFrame]) -> int:
             file.write_table(table)
             rows += len(table)
     return rows
+
+
+def _with_fixed_types(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns whose type Arrow would guess from each chunk's cells become text."""
+    loose = [name for name, dtype in frame.dtypes.items() if dtype in (object, "category")]
+    return frame.astype(dict.fromkeys(loose, "str"))
 
 
 def _for_spreadsheets(frame: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 from pipeline.errors import InputError, suggestion
 from pipeline.files.words import Coded
 from pipeline.settings.data import Column, ColumnType
-from pipeline.table.cells import category_key, distinct, markers, observed, texts
+from pipeline.table.cells import category_key, distinct, markers, observed, read_each, texts
 from pipeline.table.dates import is_date, settle_dates
 from pipeline.table.decimals import Evidence, could_be_options, settle_decimal, table_mark
 from pipeline.table.numbers import (
@@ -185,7 +185,8 @@ def _infer(cells: pd.Series, column: Column, is_first: bool) -> Finding:
 
     values = observed(cells, column)
     if all(_is_amount(cell) for cell, _ in values):  # typed, as in a workbook
-        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        numbers = read_each(cells, column, lambda cell, _: cell if _is_amount(cell) else np.nan)
+        numbers = numbers.astype(np.float64)
         return _infer_numbers(name, numbers[np.isfinite(numbers)], is_first)
     is_coded = all(isinstance(cell, bool | Coded) for cell, _ in values)
     if not is_coded and not naming(name) and (kind := _quantity(values[:_SAMPLE])):
