@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all setup test lint dvc.yaml
+.PHONY: all setup test lint generated
 
 all: setup
 	$(BIN)/dvc repro
@@ -18,8 +18,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-dvc.yaml: setup
-	$(BIN)/python -m pipeline.commands.scaffold > dvc.yaml
+generated: setup
+	$(BIN)/python -m pipeline.commands.scaffold
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-# The stage graph. `make dvc.yaml` writes it from its template.
+# The stage graph. `make generated` writes it from its template.
 stages:
   validate:
     desc: Read the raw table, type it and check it.

@@ -1,63 +1,59 @@
-# Every setting, grouped by stage. Change one, then run `dvc repro`. An unknown key is an error.
+# Change a setting, then run `dvc repro`. The manual's Settings page lists them all.
 
 data:
-  path: "data/raw/adult.csv.gz"        # CSV, TSV, Parquet, Excel or ARFF; may be gzipped or zipped
+  path: "data/raw/adult.csv.gz"        # the labelled table
   target: income                       # the column to predict
-  positive: null                       # of two classes, the one precision is about; null: the second
+  task: null                           # classification, regression or survival; null: find out
+  positive: null                       # of two classes, the one to detect; null: find out
   missing: []                          # markers besides empty, ?, NA, N/A, null, NaN, . and #N/A
-  header: null                         # false if the first row is data; null: find out
-  names: null                          # column names, for a file without a header
-  separator: null                      # null: find out
-  encoding: null                       # null: UTF-8, UTF-16 or Windows-1252
-  sheet: null                          # a workbook's sheet, or a file in a zip
-  decimal: null                        # "." or ",", where the numbers do not show it
-  date_order: null                     # day_first or month_first, where the dates do not show it
-  skip_bad_rows: false                 # leave out rows with the wrong number of fields
-  # Types: numeric, categorical, date, id (carried into predictions) or ignore. Others are inferred.
-  # A listed column must stay in the table and keep its type; `cells: text` means not all numbers.
-  # With markers of its own: chol: {type: numeric, missing: [0]}
-  columns: {}
+  columns: {}                          # numeric, categorical, date, id or ignore; or {type: numeric, missing: [0]}
 
 validate:
   min_rows: 20                         # fewest labelled rows
-  max_rows: null                       # most labelled rows
   max_missing: 1.0                     # largest share of missing cells in any feature
-  labels: null                         # the allowed labels, as a list
   columns: {}                          # as in age: {min: 0, max: 120, max_missing: 0.1}, sex: {allowed: [f, m]}
 
 mask:
   seed: 0                              # the same seed hides the same cells
   train_mechanism: mcar                # mcar, mcar_feature, mcar_row, mar or mnar
-  train_rate: 0.0                      # share of training and validation cells missing, natural gaps included
+  train_rate: 0.0                      # share of training cells missing, natural gaps included
   test_mechanisms: [mcar, mar, mnar]   # the first is the headline
   test_rates: [0, 0.05, 0.1, 0.25, 0.5, 0.75] # shares of test cells missing
 
 split:
   seed: 0                              # the same seed gives the same split
-  validation: 0.15                     # share of rows for early stopping, the threshold and the champion
-  test: 0.2                            # share of rows that are only ever scored
-  group: null                          # a column, such as a patient id, whose rows stay on one side
+  validation: 0.15                     # share of rows held out by models that stop on one part
+  test: 0.2                            # in one split, the share of rows that are only ever scored
+  group: null                          # a column whose rows stay on one side; null: any id that repeats
   time: null                           # a column of times: train on the past, test on the future
-  test_where: null
-  folds: auto
+  folds: auto                          # 1: one split; auto: folds, unless the table is large
+  test_where: null                     # name the test rows, as in {hospital: B}
 
-models:                                # one train stage for each entry
-  naim:
-    preset: naim                       # naim or plus: where settings that are left out come from
+models:                                # a train stage each; to change a setting, add a line below preset
+  naim:                                # the published network
+    preset: naim                       # naim or plus: what `default` stands for
+    # `dvc exp run -S` can only change a key that is there, so all are.
+    <<: &settings {layers: default, d_embedding: default, heads: default, d_feedforward: default, d_head: default,
+      numeric_bins: default, members: default, feature_bias: default, scaling: default, init: default,
+      mask_probability: default, reconstruction: default, distillation: default, dropout: default,
+      head_dropout: default, l1: default, l2: default, weight_decay: default, max_embedding_norm: default,
+      class_weight: default, learning_rate: default, schedule: default, plateau_epochs: default,
+      average_weights: default, batch_size: default, max_epochs: default, min_epochs: default, patience: default,
+      monitor: default, validation_fraction: default, random_state: default, device: default, n_jobs: default}
     layers: 6                          # encoder layers
     d_embedding: 6                     # numbers in a token
     heads: 3                           # attention heads; must divide d_embedding
     d_feedforward: 1000                # hidden units in each feed-forward
     d_head: 0                          # hidden units in the head; 0: none
-    numeric_bins: 0                    # pieces in each numeric feature's learned curve; 0: none
-    members: 1                         # networks whose probabilities are averaged
+    numeric_bins: 0                    # pieces of each numeric feature's curve; 0: none
+    members: 1                         # networks whose answers are averaged
     feature_bias: true                 # a learned vector for each feature
-    scaling: quantile                  # quantile or minmax
-    init: uniform                      # uniform or xavier
-    mask_probability: 0.5              # chance that a training row has values hidden, each epoch
-    reconstruction: 0.0                # weight of a second loss, for guessing the hidden values
-    distillation: 0.0                  # share of the target that is the model's own view of the whole row
-    dropout: 0.0                       # in the encoder
+    scaling: quantile                  # quantile (normal scores) or minmax
+    init: uniform                      # first weights: uniform or xavier (normal)
+    mask_probability: 0.5              # chance that a training row has values hidden
+    reconstruction: 0.0                # weight of a loss for guessing hidden values
+    distillation: 0.0                  # share of the target that is its own view of the whole row
+    dropout: 0.0                       # on each sublayer's output
     head_dropout: 0.0                  # in the head's hidden layer
     l1: 0.0                            # penalty on the sum of absolute weights
     l2: 0.0                            # penalty on the sum of squared weights
@@ -66,76 +62,39 @@ models:                                # one train stage for each entry
     class_weight: null                 # balanced, or {label: weight}; skews the probabilities
     learning_rate: 0.003               # the peak of the schedule
     schedule: one_cycle                # one_cycle or plateau
-    plateau_epochs: 25                 # plateau: epochs without gain before dividing the rate by 10
-    average_weights: true              # keep a moving average of the weights
-    batch_size: auto                   # auto: from the number of rows
-    max_epochs: auto                   # auto: from the number of rows
+    plateau_epochs: 25                 # plateau: epochs without gain before a tenfold cut
+    average_weights: true              # predict with a moving average of the weights
+    batch_size: auto                   # rows in a step
+    max_epochs: auto                   # most passes over the rows
     min_epochs: 0                      # warm-up: no stopping or slowing before this epoch
-    patience: 30                       # epochs without gain before stopping; null: never stop early
-    monitor: log_loss                  # log_loss or roc_auc, on validation rows
-    random_state: 0                    # the same seed gives the same bytes
-    device: auto                       # auto, cpu or cuda
+    patience: 30                       # epochs without gain before stopping; null: never
+    monitor: log_loss                  # stop by log_loss (whole and masked rows), or roc_auc: the task's main score
+    validation_fraction: 0.15          # held out by Python's fit; the pipeline uses split.validation
+    random_state: 0                    # one seed gives the same bytes on one machine
+    device: auto                       # cpu or cuda; auto is the CPU
     n_jobs: null                       # threads; null: all cores
-  naim_plus:
-    preset: plus                       # naim or plus: where settings that are left out come from
-    layers: 1                          # encoder layers
-    d_embedding: 8                     # numbers in a token
-    heads: 2                           # attention heads; must divide d_embedding
-    d_feedforward: 32                  # hidden units in each feed-forward
-    d_head: 128                        # hidden units in the head; 0: none
-    numeric_bins: auto                 # pieces in each numeric feature's learned curve; 0: none
-    members: auto                      # networks whose probabilities are averaged
-    feature_bias: true                 # a learned vector for each feature
-    scaling: quantile                  # quantile or minmax
-    init: uniform                      # uniform or xavier
-    mask_probability: 0.8              # chance that a training row has values hidden, each epoch
-    reconstruction: 2.5                # weight of a second loss, for guessing the hidden values
-    distillation: 0.6                  # share of the target that is the model's own view of the whole row
-    dropout: 0.0                       # in the encoder
-    head_dropout: auto                 # in the head's hidden layer
-    l1: 0.0                            # penalty on the sum of absolute weights
-    l2: 0.0                            # penalty on the sum of squared weights
-    weight_decay: 0.05                 # AdamW's decay
-    max_embedding_norm: null           # cap on each embedding row's length
-    class_weight: null                 # balanced, or {label: weight}; skews the probabilities
-    learning_rate: 0.015               # the peak of the schedule
-    schedule: one_cycle                # one_cycle or plateau
-    plateau_epochs: 25                 # plateau: epochs without gain before dividing the rate by 10
-    average_weights: true              # keep a moving average of the weights
-    batch_size: auto                   # auto: from the number of rows
-    max_epochs: auto                   # auto: from the number of rows
-    min_epochs: 0                      # warm-up: no stopping or slowing before this epoch
-    patience: 30                       # epochs without gain before stopping; null: never stop early
-    monitor: log_loss                  # log_loss or roc_auc, on validation rows
-    random_state: 0                    # the same seed gives the same bytes
-    device: auto                       # auto, cpu or cuda
-    n_jobs: null                       # threads; null: all cores
+  naim_plus:                           # the most accurate
+    preset: plus
+    <<: *settings
 
 decision:
-  # Two classes: what the threshold is chosen for. balanced_accuracy, f1, mcc, accuracy or none.
-  metric: auto                         # auto: balanced_accuracy if a class is under 20% of rows, else none
+  metric: auto                         # what a threshold is for: balanced_accuracy, f1, mcc, accuracy or none
 
 baselines:
-  seed: 0                              # for the learners and their masks
-  models: [boosting, masked_boosting, mean_logistic] # any of the study's rivals
+  models: auto                         # rivals, as in [catboost, mice_forest]; auto: the task's own
 
 evaluate:
-  seed: 0                              # for the bootstrap and the champion's masks
-  bootstrap: 500                       # resamples for the interval of the AUC
+  bootstrap: 500                       # resamples, for the intervals that need them
 
 tracking:
   experiment: naim                     # MLflow experiment
   registered_model: naim               # MLflow model that carries the alias champion
 
-study:                                 # for `naim study`; no stage reads this
-  seed: 0                              # for the rivals; folds and masks use split.seed and mask.seed
-  folds: 5                             # cross-validation folds
+study:
+  folds: 5                             # cross-validation folds of `naim study`
   mechanisms: [mcar]                   # each is used in training and test alike
   train_rates: [0, 0.05, 0.1, 0.25, 0.5, 0.75] # shares of training cells missing
-  test_rates: null                     # null: mask.test_rates
   models: null                         # entries of models; null: all
-  rivals: [boosting, masked_boosting, mean_logistic] # [masked_][mean_|knn_|mice_]<learner>
-  custom: {}                           # as in extra: {estimator: sklearn.ensemble.ExtraTreesClassifier}
-  datasets: {}                         # name: {path: ..., target: ...}; empty: the table under data
-  workers: null                        # local processes; null: one for each core
-  scheduler: null                      # a Dask scheduler's address, as in tcp://127.0.0.1:8786
+  rivals: auto                         # as baselines.models
+  workers: null                        # local processes, also for folds and tuning; null: one a core
+  scheduler: null                      # a Dask scheduler in their place, as in tcp://127.0.0.1:8786

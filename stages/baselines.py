@@ -13,7 +13,8 @@ def main() -> None:
         trial, plan = load_trial(params), Plan.load(paths.SPLIT)
         task = trial.dataset.task
         rivals = {
-            name: Rival.named(name, params.baselines.seed) for name in params.baselines.models
+            name: Rival.named(name, params.baselines.seed)
+            for name in task.rivals(params.baselines.models)
         }
         with atomic(paths.BASELINES, replacing=True) as folder:
             folder.mkdir()

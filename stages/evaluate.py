@@ -20,7 +20,8 @@ def main() -> None:
         dataset, plan = Dataset.load(paths.TABLE), Plan.load(paths.SPLIT)
         models = {name: load_model(paths.MODELS / name) for name in params.models}
         stored = {name: paths.TRIALS / name / PREDICTIONS for name in models}
-        stored |= {name: paths.BASELINES / f"{name}.npz" for name in params.baselines.models}
+        for name in dataset.task.rivals(params.baselines.models):
+            stored.setdefault(name, paths.BASELINES / f"{name}.npz")
         predictions = {name: Predictions.load(path) for name, path in stored.items()}
         comparison = Comparison.of(dataset, predictions, params.evaluate)
         champion = comparison.champion(models)

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from pipeline.commands.scaffold import TEMPLATES, dvc_yaml, params_yaml
+from pipeline.commands.scaffold import TEMPLATES, dvc_yaml, params_yaml, unique_name
 from pipeline.errors import InputError
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Cell, Column, Data
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> None:
     data = data.model_copy(update=dataset.task.settings())
     is_new = not folder.exists()
     try:
-        _create(folder, source, data.path, params_yaml(data, split, columns))
+        _create(folder, source, data.path, params_yaml(data, split, columns, unique_name(folder)))
     except BaseException:
         for made in [folder] if is_new else [folder / name for name in _CREATED]:
             shutil.rmtree(made) if made.is_dir() else made.unlink(missing_ok=True)

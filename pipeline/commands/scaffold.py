@@ -1,6 +1,8 @@
-"""A project's dvc.yaml and params.yaml. The checkout's own come from here too."""
+"""A project's generated files. Run as a module, it renews the checkout's own."""
 
-import json
+import re
+import secrets
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,42 +11,46 @@ import jinja2
 
 from pipeline import paths
 from pipeline.settings.data import Data
-from pipeline.settings.model import PLUS, ModelSettings
-from pipeline.settings.params import Split
+from pipeline.settings.describing import params_text, settings_tables
+from pipeline.settings.model import ModelSettings
+from pipeline.settings.params import Params, Split, Tracking
 
 TEMPLATES = Path(__file__).with_name("templates")
+_TABLES_FOLLOW = "## Every setting\n\n"
 
 
 def dvc_yaml(in_checkout: bool) -> str:
     """In the checkout a stage depends on the source folders; elsewhere, on links to them."""
-    return _render("dvc.yaml.jinja", in_checkout=in_checkout, project_format=paths.PROJECT_FORMAT)
+    text = (TEMPLATES / "dvc.yaml.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+    return str(template.render(in_checkout=in_checkout, project_format=paths.PROJECT_FORMAT))
 
 
-def params_yaml(data: Data, split: Split, columns: Mapping[str, tuple[Any, str]]) -> str:
-    """`columns` gives each column's setting and a comment."""
-    models = {"naim": ("naim", ModelSettings()), "naim_plus": ("plus", ModelSettings(**PLUS))}
-    return _render("params.yaml.jinja", data=data, split=split, columns=columns, models=models)
+def params_yaml(data: Data, split: Split, columns: Mapping[str, tuple[Any, str]], name: str) -> str:
+    """`columns` gives each column's setting and a comment. `name` is the project's in MLflow."""
+    tracking = Tracking(experiment=name, registered_model=name)
+    params = Params(data=data, split=split, tracking=tracking, models={"naim": ModelSettings()})
+    return params_text(params, columns)
 
 
-def _render(template: str, **facts: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES), trim_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters["yaml"] = _as_yaml
-    return environment.get_template(template).render(facts)
+def unique_name(folder: Path) -> str:
+    """The folder's name, and a few random letters: two projects may share a server and a name."""
+    plain = unicodedata.normalize("NFKD", folder.resolve().name).encode("ascii", "ignore").decode()
+    words = re.findall(r"[A-Za-z][A-Za-z0-9]*", plain[:40]) or ["naim"]
+    return "-".join([*words, secrets.token_hex(3)])
 
 
-def _as_yaml(value: Any) -> str:
-    """On one line. Text is quoted unless it is a word that every YAML reader takes for text."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_as_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_as_yaml, value)) + "]"
-    special = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
-    if isinstance(value, str) and value.isidentifier() and value.lower() not in special:
-        return value
-    return json.dumps(value, ensure_ascii=isinstance(value, str) and not value.isprintable())
+def checkout_files(root: Path) -> dict[str, str]:
+    demo = Data(path="data/raw/adult.csv.gz", target="income")
+    params = Params(data=demo, models={"naim": ModelSettings()})
+    manual = (root / "docs/settings.md").read_text(encoding="utf-8").partition(_TABLES_FOLLOW)[0]
+    return {
+        "dvc.yaml": dvc_yaml(in_checkout=True),
+        "params.yaml": params_text(params, {}, published_in_full=True),
+        "docs/settings.md": manual + _TABLES_FOLLOW + settings_tables(),
+    }
 
 
 if __name__ == "__main__":
-    print(dvc_yaml(in_checkout=True), end="")
+    for file, content in checkout_files(Path()).items():
+        Path(file).write_text(content, encoding="utf-8")

@@ -19,7 +19,7 @@ from pipeline.task.dataset import Dataset
 from pipeline.task.loading import read_dataset
 from pipeline.tracking.runs import Run
 from pipeline.tracking.store import open_store, tracking_errors
-from pipeline.trial.study import Job, learners_of, plan_study, tables_of
+from pipeline.trial.study import Job, plan_study, tables_of
 from pipeline.trial.study_summary import mean_ranks, mean_times, paired_differences
 from pipeline.trial.workers import run_jobs
 
@@ -31,7 +31,6 @@ def run(_: Namespace) -> None:
 
 def run_study(params: Params) -> pd.DataFrame:
     """Run the study in the working directory, and return its results."""
-    learners_of(params)  # refuse a misspelt name before reading any table
     datasets = {
         name: read_dataset(data, params.split)[0] for name, data in tables_of(params).items()
     }

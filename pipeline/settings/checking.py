@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from pipeline.errors import InputError, suggestion
 from pipeline.settings.model import ModelSettings
@@ -13,6 +13,11 @@ T = TypeVar("T")
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+def setting(default: Any, meaning: str) -> Any:
+    """A field of a section. params.yaml and the docs quote `meaning`."""
+    return Field(default, description=meaning)
 
 
 def checked(kind: type[T], value: Any) -> T:
@@ -29,7 +34,9 @@ def _describe(problem: Any) -> tuple[str, str]:
     # Pydantic adds the branch of a union to the location, as in `batch_size.constrained-int`.
     parts = [str(part) for part in problem["loc"]]
     key = ".".join(
-        part for part in parts if not part.startswith(("constrained-", "literal[", "dict["))
+        part
+        for part in parts
+        if not part.startswith(("constrained-", "literal[", "dict[", "function-", "list["))
     )
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return key, "no such setting." + suggestion(parts[-1], _setting_names())

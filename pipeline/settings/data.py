@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
-from pipeline.settings.checking import Section
+from pipeline.settings.checking import Section, setting
 
 Cell = str | bool | int | float
 DateOrder = Literal["day_first", "month_first", "year_first"]
 DecimalMark = Literal[".", ","]
+TaskName = Literal["classification", "regression", "survival"]
 ColumnType = Literal["numeric", "categorical", "date", "id", "ignore"]
 
 
@@ -43,22 +44,34 @@ class Column(Section):
 class FileOptions(Section):
     """How a file is read. What is left unset is worked out from the file."""
 
-    names: list[str] | None = None
-    header: bool | None = None
+    names: list[str] | None = setting(None, "column names, for a file without a header")
+    header: bool | None = setting(None, "false if the first row is data; null: find out")
     header_line: PositiveInt | None = Field(
         default=None, description="the line that holds the column names; null: find out"
     )
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    skip_bad_rows: bool = False
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = setting(
+        None, "between fields; null: find out"
+    )
+    encoding: str | None = setting(None, "of the text; null: find out")
+    sheet: str | None = setting(None, "a workbook's sheet, or a file in an archive")
+    skip_bad_rows: bool = setting(False, "leave out rows with the wrong number of fields")
 
 
 class Data(FileOptions):
-    path: str
-    target: str
-    positive: Cell | None = None
-    missing: list[str] = []
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    columns: dict[str, Column] = {}
+    path: str = setting(..., "the labelled table")
+    target: str = setting(..., "the column to predict")
+    task: TaskName | None = setting(None, "classification, regression or survival; null: find out")
+    duration: str | None = setting(
+        None, "survival: the column of times to the event or to censoring"
+    )
+    positive: Cell | None = setting(None, "of two classes, the one to detect; null: find out")
+    missing: list[str] = setting([], "markers besides empty, ?, NA, N/A, null, NaN, . and #N/A")
+    decimal: DecimalMark | None = setting(
+        None, "a point or a comma, where the numbers do not show it"
+    )
+    date_order: DateOrder | None = setting(
+        None, "day_first, month_first or year_first, where dates do not show it"
+    )
+    columns: dict[str, Column] = setting(
+        {}, "numeric, categorical, date, id or ignore; or {type: numeric, missing: [0]}"
+    )

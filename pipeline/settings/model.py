@@ -1,6 +1,6 @@
 """A model's settings: the arguments of `NAIMClassifier` and the keys of `models.<name>`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -10,51 +10,71 @@ Share = Annotated[float, Field(ge=0, le=1)]
 PartialShare = Annotated[float, Field(ge=0, lt=1)]
 
 
+def _about(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"description": meaning})
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class ModelSettings:
     """The defaults are the published network with a short training recipe.
 
-    docs/settings.md describes each; `pipeline.model.sizing` gives `auto` its values.
+    params.yaml and the docs' table come from here. `pipeline.model.sizing` gives `auto` its values.
     """
 
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    layers: PositiveInt = 6
-    d_embedding: Annotated[int, Field(ge=2, le=256)] = 6
-    heads: PositiveInt = 3
-    d_feedforward: PositiveInt = 1000
-    d_head: NonNegativeInt = 0
-    numeric_bins: NonNegativeInt | Auto = 0
-    members: PositiveInt | Auto = 1
-    feature_bias: bool = True
-    scaling: Literal["quantile", "minmax"] = "quantile"
-    init: Literal["uniform", "xavier"] = "uniform"
+    layers: PositiveInt = _about(6, "encoder layers")
+    d_embedding: Annotated[int, Field(ge=2, le=256)] = _about(6, "numbers in a token")
+    heads: PositiveInt = _about(3, "attention heads; must divide d_embedding")
+    d_feedforward: PositiveInt = _about(1000, "hidden units in each feed-forward")
+    d_head: NonNegativeInt = _about(0, "hidden units in the head; 0: none")
+    numeric_bins: NonNegativeInt | Auto = _about(
+        0, "pieces of each numeric feature's curve; 0: none"
+    )
+    members: PositiveInt | Auto = _about(1, "networks whose answers are averaged")
+    feature_bias: bool = _about(True, "a learned vector for each feature")
+    scaling: Literal["quantile", "minmax"] = _about(
+        "quantile", "quantile (normal scores) or minmax"
+    )
+    init: Literal["uniform", "xavier"] = _about(
+        "uniform", "first weights: uniform or xavier (normal)"
+    )
 
-    mask_probability: Share = 0.5
-    reconstruction: NonNegativeFloat = 0.0
-    distillation: PartialShare = 0.0
-    dropout: PartialShare = 0.0
-    head_dropout: PartialShare | Auto = 0.0
-    l1: NonNegativeFloat = 0.0
-    l2: NonNegativeFloat = 0.0
-    weight_decay: NonNegativeFloat = 0.01
-    max_embedding_norm: PositiveFloat | None = None
-    class_weight: Literal["balanced"] | dict[Any, NonNegativeFloat] | None = None
+    mask_probability: Share = _about(0.5, "chance that a training row has values hidden")
+    reconstruction: NonNegativeFloat = _about(0.0, "weight of a loss for guessing hidden values")
+    distillation: PartialShare = _about(
+        0.0, "share of the target that is its own view of the whole row"
+    )
+    dropout: PartialShare = _about(0.0, "on each sublayer's output")
+    head_dropout: PartialShare | Auto = _about(0.0, "in the head's hidden layer")
+    l1: NonNegativeFloat = _about(0.0, "penalty on the sum of absolute weights")
+    l2: NonNegativeFloat = _about(0.0, "penalty on the sum of squared weights")
+    weight_decay: NonNegativeFloat = _about(0.01, "AdamW's decay")
+    max_embedding_norm: PositiveFloat | None = _about(None, "cap on each embedding row's length")
+    class_weight: Literal["balanced"] | dict[Any, NonNegativeFloat] | None = _about(
+        None, "balanced, or {label: weight}; skews the probabilities"
+    )
 
-    learning_rate: PositiveFloat = 3e-3
-    schedule: Literal["one_cycle", "plateau"] = "one_cycle"
-    plateau_epochs: PositiveInt = 25
-    average_weights: bool = True
-    batch_size: PositiveInt | Auto = "auto"
-    max_epochs: PositiveInt | Auto = "auto"
-    min_epochs: NonNegativeInt = 0
-    patience: PositiveInt | None = 30
-    monitor: Literal["log_loss", "roc_auc"] = "log_loss"
-    validation_fraction: PartialShare | Auto = 0.15
+    learning_rate: PositiveFloat = _about(3e-3, "the peak of the schedule")
+    schedule: Literal["one_cycle", "plateau"] = _about("one_cycle", "one_cycle or plateau")
+    plateau_epochs: PositiveInt = _about(25, "plateau: epochs without gain before a tenfold cut")
+    average_weights: bool = _about(True, "predict with a moving average of the weights")
+    batch_size: PositiveInt | Auto = _about("auto", "rows in a step")
+    max_epochs: PositiveInt | Auto = _about("auto", "most passes over the rows")
+    min_epochs: NonNegativeInt = _about(0, "warm-up: no stopping or slowing before this epoch")
+    patience: PositiveInt | None = _about(30, "epochs without gain before stopping; null: never")
+    monitor: Literal["log_loss", "roc_auc"] = _about(
+        "log_loss", "stop by log_loss (whole and masked rows), or roc_auc: the task's main score"
+    )
+    validation_fraction: PartialShare | Auto = _about(
+        0.15, "held out by Python's fit; the pipeline uses split.validation"
+    )
 
-    random_state: NonNegativeInt | None = 0
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    n_jobs: int | None = None
+    random_state: NonNegativeInt | None = _about(0, "one seed gives the same bytes on one machine")
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = _about(
+        "auto", "cpu or cuda; auto is the CPU"
+    )
+    n_jobs: int | None = _about(None, "threads; null: all cores")
 
 
 PLUS: dict[str, Any] = {

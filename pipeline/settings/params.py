@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import InputError, about
-from pipeline.settings.checking import Section, checked
+from pipeline.settings.checking import Section, checked, setting
 from pipeline.settings.data import Cell, Data
 from pipeline.settings.model import PLUS, Auto, ModelSettings, PartialShare, Share
 from pipeline.settings.rivals import parse_rival
@@ -26,6 +26,9 @@ MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
 ThresholdMetric = Literal["auto", "none", "balanced_accuracy", "f1", "mcc", "accuracy"]
 
 
+Count = Annotated[int, Field(ge=1, le=100)]
+OpenShare = Annotated[float, Field(gt=0, lt=1)]
+DEFAULT = "default"  # for a model setting: what the preset has, in this release and later ones
 Rates = Annotated[list[PartialShare], Field(min_length=1, max_length=100)]
 SortedRates = Annotated[Rates, AfterValidator(lambda rates: sorted(set(rates)))]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
@@ -39,30 +42,42 @@ class Rule(Section):
 
 
 class Validate(Section):
-    min_rows: NonNegativeInt = 20
-    max_rows: PositiveInt | None = None
-    max_missing: Share = 1.0
-    labels: list[Cell] | None = None
-    columns: dict[str, Rule] = {}
+    min_rows: NonNegativeInt = setting(20, "fewest labelled rows")
+    max_rows: PositiveInt | None = setting(None, "most labelled rows")
+    max_missing: Share = setting(1.0, "largest share of missing cells in any feature")
+    labels: list[Cell] | None = setting(None, "the allowed labels, as a list")
+    columns: dict[str, Rule] = setting(
+        {}, "as in age: {min: 0, max: 120, max_missing: 0.1}, sex: {allowed: [f, m]}"
+    )
 
 
 class Mask(Section):
-    seed: NonNegativeInt = 0
-    train_mechanism: Mechanism = "mcar"
-    train_rate: PartialShare = 0.0
-    test_mechanisms: Annotated[list[Mechanism], Field(min_length=1)] = ["mcar", "mar", "mnar"]
-    test_rates: SortedRates = [0, 0.05, 0.1, 0.25, 0.5, 0.75]
-    draws: Annotated[int, Field(ge=1, le=100)] | Auto = "auto"
+    seed: NonNegativeInt = setting(0, "the same seed hides the same cells")
+    train_mechanism: Mechanism = setting("mcar", "mcar, mcar_feature, mcar_row, mar or mnar")
+    train_rate: PartialShare = setting(
+        0.0, "share of training cells missing, natural gaps included"
+    )
+    test_mechanisms: Annotated[list[Mechanism], Field(min_length=1)] = setting(
+        ["mcar", "mar", "mnar"], "the first is the headline"
+    )
+    test_rates: SortedRates = setting(
+        [0, 0.05, 0.1, 0.25, 0.5, 0.75], "shares of test cells missing"
+    )
+    draws: Count | Auto = setting("auto", "of the test masks; auto: more for fewer rows")
 
 
 class Split(Section):
-    seed: NonNegativeInt = 0
-    validation: Annotated[float, Field(gt=0, lt=1)] = 0.15
-    test: Annotated[float, Field(gt=0, lt=1)] = 0.2
-    group: str | None = None
-    time: str | None = None
-    folds: Annotated[int, Field(ge=1, le=100)] | Auto = "auto"
-    test_where: dict[str, list[Cell]] | None = None
+    seed: NonNegativeInt = setting(0, "the same seed gives the same split")
+    validation: OpenShare = setting(0.15, "share of rows held out by models that stop on one part")
+    test: OpenShare = setting(0.2, "in one split, the share of rows that are only ever scored")
+    group: str | Literal[False] | None = setting(
+        None, "a column whose rows stay on one side; null: any id that repeats"
+    )
+    time: str | None = setting(None, "a column of times: train on the past, test on the future")
+    folds: Count | Auto = setting("auto", "1: one split; auto: folds, unless the table is large")
+    test_where: dict[str, list[Cell]] | None = setting(
+        None, "name the test rows, as in {hospital: B}"
+    )
 
     @field_validator("test_where", mode="before")
     @classmethod
@@ -87,33 +102,36 @@ class Split(Section):
 
 
 class Decision(Section):
-    metric: ThresholdMetric = "auto"
+    metric: ThresholdMetric = setting(
+        "auto", "what a threshold is for: balanced_accuracy, f1, mcc, accuracy or none"
+    )
+
+
+def _are_rivals(names: list[str]) -> list[str]:
+    for name in names:
+        parse_rival(name)
+    return list(dict.fromkeys(names))
 
 
 class Baselines(Section):
-    seed: NonNegativeInt = 0
-    models: list[str] = ["boosting", "masked_boosting", "mean_logistic"]
-
-    @field_validator("models")
-    @classmethod
-    def _are_rivals(cls, names: list[str]) -> list[str]:
-        for name in names:
-            parse_rival(name)
-        return list(dict.fromkeys(names))
+    seed: NonNegativeInt = setting(0, "for the learners and their masks")
+    models: Annotated[list[str], AfterValidator(_are_rivals)] | Auto = setting(
+        "auto", "rivals, as in [catboost, mice_forest]; auto: the task's own"
+    )
 
 
 class Evaluate(Section):
-    seed: NonNegativeInt = 0
-    bootstrap: PositiveInt = 500
+    seed: NonNegativeInt = setting(0, "for resampling")
+    bootstrap: PositiveInt = setting(500, "resamples, for the intervals that need them")
 
 
 class Tracking(Section):
-    experiment: Annotated[str, Field(min_length=1)] = "naim"
-    registered_model: Name = "naim"
+    experiment: Annotated[str, Field(min_length=1)] = setting("naim", "MLflow experiment")
+    registered_model: Name = setting("naim", "MLflow model that carries the alias champion")
 
 
 class CustomRival(Section):
-    """Any scikit-learn classifier, by import path."""
+    """Any scikit-learn estimator, by import path."""
 
     estimator: str
     settings: dict[str, Any] = {}
@@ -122,17 +140,31 @@ class CustomRival(Section):
 
 
 class Study(Section):
-    seed: NonNegativeInt = 0
-    folds: Annotated[int, Field(ge=2)] = 5
-    mechanisms: Annotated[list[Mechanism], Field(min_length=1)] = ["mcar"]
-    train_rates: SortedRates = [0, 0.05, 0.1, 0.25, 0.5, 0.75]
-    test_rates: SortedRates | None = None
-    models: list[Name] | None = None
-    rivals: list[str] = ["boosting", "masked_boosting", "mean_logistic"]
-    custom: dict[Name, CustomRival] = {}
-    datasets: dict[Name, Data] = {}
-    workers: PositiveInt | None = None
-    scheduler: str | None = None
+    seed: NonNegativeInt = setting(
+        0, "for the rivals; folds and masks use split.seed and mask.seed"
+    )
+    folds: Annotated[int, Field(ge=2)] = setting(5, "cross-validation folds of `naim study`")
+    mechanisms: Annotated[list[Mechanism], Field(min_length=1)] = setting(
+        ["mcar"], "each is used in training and test alike"
+    )
+    train_rates: SortedRates = setting(
+        [0, 0.05, 0.1, 0.25, 0.5, 0.75], "shares of training cells missing"
+    )
+    test_rates: SortedRates | None = setting(None, "null: mask.test_rates")
+    models: list[Name] | None = setting(None, "entries of models; null: all")
+    rivals: list[str] | Auto = setting("auto", "as baselines.models")
+    custom: dict[Name, CustomRival] = setting(
+        {}, "as in extra: {estimator: sklearn.ensemble.ExtraTreesClassifier}"
+    )
+    datasets: dict[Name, Data] = setting(
+        {}, "name: {path: ..., target: ...}; empty: the table under data"
+    )
+    workers: PositiveInt | None = setting(
+        None, "local processes, also for folds and tuning; null: one a core"
+    )
+    scheduler: str | None = setting(
+        None, "a Dask scheduler in their place, as in tcp://127.0.0.1:8786"
+    )
 
 
 class Params(Section):
@@ -159,7 +191,7 @@ class Params(Section):
         for name, settings in self.models.items():
             with about(f"models.{name}"):
                 check_model_settings(settings)
-            if name in self.baselines.models:
+            if self.baselines.models != "auto" and name in self.baselines.models:
                 raise ValueError(f"models.{name} has the name of a baseline; rename it")
         return self
 
@@ -167,7 +199,9 @@ class Params(Section):
 def _with_preset(name: str, entry: Any) -> Any:
     if not isinstance(entry, dict):
         return entry
-    own = {key: value for key, value in entry.items() if key != "preset"}
+    known = {field.name for field in dataclasses.fields(ModelSettings)}
+    unset = {"preset"} | {key for key in known if entry.get(key) == DEFAULT}
+    own = {key: value for key, value in entry.items() if key not in unset}
     preset = entry.get("preset", "plus" if name == "naim_plus" else "naim")
     if preset not in ("naim", "plus"):
         raise ValueError(f"{name}.preset must be naim or plus, not {preset!r}")

@@ -7,7 +7,7 @@ Targets are an array with one entry for each row. Answers are what a predictor s
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -157,6 +157,9 @@ class Task(ABC):
     def settings(self) -> dict[str, Any]:
         """What was worked out about the target, as settings under `data`."""
         return {}
+
+    def rivals(self, names: list[str] | Literal["auto"]) -> list[str]:
+        return list(self.baselines if names == "auto" else names)
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}

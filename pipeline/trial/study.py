@@ -13,6 +13,7 @@ from pipeline.provenance import fitting_code
 from pipeline.settings.data import Data
 from pipeline.settings.params import Mechanism, Params
 from pipeline.table.masks import Scenario, masks_for_testing, training_masks
+from pipeline.task.base import Task
 from pipeline.task.dataset import Dataset
 from pipeline.task.planning import mask_draws, plan_tests
 from pipeline.trial.comparison import Comparison
@@ -97,7 +98,7 @@ def tables_of(params: Params) -> dict[str, Data]:
     return params.study.datasets or {Path(params.data.path).name.partition(".")[0]: params.data}
 
 
-def learners_of(params: Params) -> dict[str, Learner]:
+def learners_of(params: Params, task: Task) -> dict[str, Learner]:
     study = params.study
     names = list(params.models) if study.models is None else study.models
     if unknown := [name for name in names if name not in params.models]:
@@ -108,8 +109,10 @@ def learners_of(params: Params) -> dict[str, Learner]:
     with about("study.rivals"):
         rivals = {
             name: Rival.named(name, study.seed, study.custom)
-            for name in [*study.rivals, *study.custom]
+            for name in [*task.rivals(study.rivals), *study.custom]
         }
+        for rival in rivals.values():
+            rival.check_task(task)
     if twice := rivals.keys() & names:
         raise InputError(f"{twice.pop()!r} names both a model and a rival. Rename one.")
     if not names and not rivals:
@@ -122,14 +125,15 @@ def learners_of(params: Params) -> dict[str, Learner]:
 
 
 def plan_study(params: Params, datasets: Mapping[str, Dataset], folder: Path) -> Iterator[Job]:
-    study, learners = params.study, learners_of(params)
+    study = params.study
     mechanisms = list(dict.fromkeys(study.mechanisms))
-    fingerprints = {model: learner.fingerprint() for model, learner in learners.items()}
     shared = (
         params.model_dump(include={"split": True, "decision": True, "mask": {"seed", "draws"}}),
         fitting_code(),
     )
     for name, data in tables_of(params).items():
+        learners = learners_of(params, datasets[name].task)
+        fingerprints = {model: learner.fingerprint() for model, learner in learners.items()}
         table = datasets[name].md5, data.model_dump(exclude={"path"})
         with about(f"{name} in {study.folds} folds"):
             folds = plan_tests(datasets[name], params.split, study.folds).folds
