@@ -132,7 +132,7 @@ def test_other_processors_match_the_authors(processor, lanes):
     )
 
 
-@given(st.integers(0, 9), SEEDS)
+@given(st.sampled_from([0, 1, 2, 16, 17, 256]), SEEDS)
 def test_rescale_interpolates(knots, seed):
     rng = np.random.default_rng(seed)
     inputs, outputs = np.sort(rng.normal(size=(2, knots)))

@@ -15,13 +15,10 @@ Array = np.ndarray
 
 @helper
 def _interpolate(x: float, xs: Array, ys: Array) -> float:
-    """As `numpy.interp`, by a binary search without branches, which would be guessed wrong."""
-    below, span = 0, len(xs)
-    while span > 1:
-        half = span >> 1
-        below += half & -int(xs[np.uint32(below + half - 1)] <= x)
-        span -= half
-    below += int(xs[below] <= x)
+    """As `numpy.interp`. Counting the knots below x vectorizes, so it beats a binary search."""
+    below = 0
+    for knot in range(len(xs)):
+        below += xs[knot] <= x
     if below == 0 or below == len(xs):
         return ys[max(0, below - 1)]
     low, high = below - 1, below
