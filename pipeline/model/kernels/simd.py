@@ -199,6 +199,13 @@ def shift_exponent(a: Block, b: Block) -> Block:
     """a * 2 ** n, where n is the integer in b's lowest bits."""
 
 
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    one_instruction = ("nnan", "nsz")  # which of the two a NaN or a -0 gives is left open
+    return builder.select(
+        builder.fcmp_ordered(">", b, a, flags=one_instruction), b, a, flags=one_instruction
+    )
+
+
 def _if_positive(builder: Any, value: Any, test: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", test, test.type(None)), value, value.type(None))
 
@@ -222,7 +229,7 @@ _elementwise(operator.iadd, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE
 _elementwise(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _elementwise(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _elementwise(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
-_elementwise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+_elementwise(maximum, _maximum)
 _elementwise(if_positive, _if_positive)
 _elementwise(over_root, _over_root)
 _elementwise(shift_exponent, _shift_exponent)
