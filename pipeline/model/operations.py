@@ -75,9 +75,10 @@ def attention_sublayer(
         from pipeline.model.kernels import attention as kernel
 
         mask = np.empty((len(x), 0, 0), np.float32) if keep is None else keep.numpy()
+        memo = kernel.new_memo(x.detach().numpy(), cells.slots, torch.is_grad_enabled())
         layout = cells.slots, cells.tiles, cells.observed
         with without_waiting():
-            return _run(kernel, (x, norms, projections), mask, *layout, heads)
+            return _run(kernel, (x, norms, projections), mask, memo, *layout, heads)
     attended = attention(norm(x, norms[:, 0]), projections, cells, heads)
     return norm(x + (attended if keep is None else attended * keep), norms[:, 1])
 

@@ -2,7 +2,7 @@
 
 Heads may be two numbers wide, too narrow to vectorize. So each lane takes one table row, and
 a tile of rows with about as many cells runs as one: `slots[position, lane]` names the cells.
-The backward pass keeps nothing from the forward pass; it recomputes each tile in cache.
+The backward pass keeps only what the softmax gave, and recomputes the rest of each tile in cache.
 """
 
 import math
@@ -27,26 +27,32 @@ from pipeline.model.kernels.simd import (
 
 Array = np.ndarray
 # A tile's working arrays, each [depth, d, lanes]. Gradients use a second set.
-_QUERY, _KEY, _VALUE, _OUTPUT, _INPUT, _NORMED, _MIXED, _KEEP, _SUM = range(9)
-_HIGHEST, _SHARE, _PLANES = range(9, 12)
+_QUERY, _KEY, _VALUE, _OUTPUT, _INPUT, _NORMED, _KEEP, _SUM = range(8)
+_MIXED, _HIGHEST, _SHARE, _PLANES = range(8, 12)  # the memo's planes
 _FAR_BELOW = -1e30  # stands for minus infinity, but survives a row with no cell
 
 
+def new_memo(x: Array, slots: Array, is_training: bool) -> Array:
+    """Room for what `forward` leaves for `backward`."""
+    positions = len(slots) if is_training else 0
+    return np.empty((len(x), positions, _PLANES - _MIXED, x.shape[2], LANES), np.float32)
+
+
 def forward(
-    x: Array, norms: Array, projections: Array, keep: Array,
+    x: Array, norms: Array, projections: Array, keep: Array, memo: Array,
     slots: Array, tiles: Array, observed: int, heads: int,
 ) -> Array:  # fmt: skip
     y = np.empty_like(x)
     shards = shard_count(len(x), len(tiles) - 1)
     _forward(
-        len(x) * shards, x, norms, projections, keep, slots, tiles, observed,
+        len(x) * shards, x, norms, projections, keep, memo, slots, tiles, observed,
         y, shards, *_shapes(x, heads),
     )  # fmt: skip
     return y
 
 
 def backward(
-    dy: Array, x: Array, norms: Array, projections: Array, keep: Array,
+    dy: Array, x: Array, norms: Array, projections: Array, keep: Array, memo: Array,
     slots: Array, tiles: Array, observed: int, heads: int,
 ) -> tuple[Array, ...]:  # fmt: skip
     shards = shard_count(len(x), len(tiles) // 2)
@@ -54,7 +60,7 @@ def backward(
     dnorms = np.empty((shards, *norms.shape), np.float32)
     dprojections = np.empty((shards, *projections.shape), np.float32)
     _backward(
-        len(x) * shards, dy, x, norms, projections, keep, slots, tiles, observed,
+        len(x) * shards, dy, x, norms, projections, keep, memo, slots, tiles, observed,
         dx, dnorms, dprojections, *_shapes(x, heads),
     )  # fmt: skip
     return dx, dnorms.sum(0), dprojections.sum(0)
@@ -66,7 +72,7 @@ def _shapes(x: Array, heads: int) -> tuple[Block, Block]:
 
 @parallel_kernel
 def _forward(
-    task: int, x: Array, norms: Array, projections: Array, keep: Array,
+    task: int, x: Array, norms: Array, projections: Array, keep: Array, memo: Array,
     slots: Array, tiles: Array, observed: int, y: Array, shards: int, token: Block, head: Block,
 ) -> None:  # fmt: skip
     m, shard = divmod(task, shards)
@@ -74,7 +80,12 @@ def _forward(
     for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
         cells = slots[tiles[turn] : tiles[turn + 1]]
         _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
-        _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
+        _before_attending(norms[m], projections[m], work, len(cells), token)
+        _attend(work, offsets, scores, len(cells), token, head)
+        for p in range(len(cells) if memo.size else 0):
+            for plane in range(_MIXED, _PLANES):
+                store(memo, (m, tiles[turn] + p, plane - _MIXED), load(work, (plane, p), token))
+        _after_attending(projections[m], work, len(cells), token)
         normalize(work[_SUM], norms[m, 1], work[_SUM], len(cells), token)
         from_lanes(work[_SUM], cells, y[m], token)
 
@@ -113,15 +124,18 @@ def _load_tile(
 
 
 @helper
-def _run_tile(
-    norms: Array, projections: Array, work: Array, offsets: Array, scores: Array,
-    depth: int, token: Block, head: Block,
-) -> None:  # fmt: skip
-    """From `_INPUT` to `_SUM`, which is x + attention(norm1(x))."""
+def _before_attending(
+    norms: Array, projections: Array, work: Array, depth: int, token: Block
+) -> None:
+    """From `_INPUT` to queries, keys and values."""
     normalize(work[_INPUT], norms[0], work[_NORMED], depth, token)
     for which in (_QUERY, _KEY, _VALUE):
         _project(work[_NORMED], projections[which], work[which], depth, token)
-    _attend(work, offsets, scores, depth, token, head)
+
+
+@helper
+def _after_attending(projections: Array, work: Array, depth: int, token: Block) -> None:
+    """From `_MIXED` to `_SUM`, which is x + attention(norm1(x))."""
     _project(work[_MIXED], projections[_OUTPUT], work[_OUTPUT], depth, token)
     for p in range(depth):
         attended = load(work, (_OUTPUT, p), token) * load(work, (_KEEP, p), token)
@@ -167,20 +181,24 @@ def _in_base_two(query: Block, head: Block) -> Block:
 
 @parallel_kernel
 def _backward(
-    task: int, dy: Array, x: Array, norms: Array, projections: Array, keep: Array,
+    task: int, dy: Array, x: Array, norms: Array, projections: Array, keep: Array, memo: Array,
     slots: Array, tiles: Array, observed: int,
     dx: Array, dnorms: Array, dprojections: Array, token: Block, head: Block,
 ) -> None:  # fmt: skip
     shards = len(dnorms)
     m, shard = divmod(task, shards)
-    work, offsets, scores = _workspace(tiles, token)
+    work, offsets, _ = _workspace(tiles, token)
     grad = _workspace(tiles, token)[0]
     norm_sums = cleared(scratch(4, token), token)
     matrix_sums = cleared(scratch(4 * token.rows, token), token)
     for turn in range(_first_tile(tiles, shard, shards), _first_tile(tiles, shard + 1, shards)):
         cells = slots[tiles[turn] : tiles[turn + 1]]
         _load_tile(x[m], keep[m], cells, observed, work, offsets, token)
-        _run_tile(norms[m], projections[m], work, offsets, scores, len(cells), token, head)
+        _before_attending(norms[m], projections[m], work, len(cells), token)
+        for p in range(len(cells)):
+            for plane in range(_MIXED, _PLANES):
+                store(work, (plane, p), load(memo, (m, tiles[turn] + p, plane - _MIXED), token))
+        _after_attending(projections[m], work, len(cells), token)
         to_lanes(dy[m], cells, grad[_SUM], token)
         _run_tile_backward(
             norms[m], projections[m], work, offsets,
