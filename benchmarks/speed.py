@@ -1,19 +1,25 @@
 """NAIMClassifier against stock PyTorch on the same network, side by side, on all cores.
 
-python -m benchmarks.speed [--no-compile]
+python -m benchmarks.speed [--avx2] [--torch-compile] [--other-sizes]
 """
 
+import os
+import shlex
+import subprocess
 import sys
+import tempfile
+from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.common import seconds, synthetic
+from benchmarks.common import measure, seconds, synthetic
 from pipeline import NAIMClassifier
 from pipeline.model.kernels.processor import LANES
 from pipeline.model.kernels.simd import Block, Shape, load, store
@@ -22,6 +28,20 @@ from pipeline.predictor.hiding import hide_at_random
 
 ROWS, EPOCHS = 20_000, 3
 BATCH_SIZES = (16, 32, 64, 128, 256, 512)
+# Each library reads these when it is imported. Stock PyTorch loses its wider vectors too.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+FIRST_FIT = """
+import pandas as pd
+from pipeline import NAIMClassifier
+table = pd.read_csv("table.csv")
+NAIMClassifier(max_epochs=1).fit(table, table.pop("label")).save("model")
+"""
 
 
 class Stock(nn.Module):
@@ -52,17 +72,17 @@ def stock_rate(model: nn.Module, features: int, batch: int, training: bool) -> f
             optimizer.zero_grad()
 
     model.train(training)
-    return batch / seconds(step, 7)
+    return batch / seconds(step, 3)
 
 
 def our_rates(features: int, missing: float) -> tuple[float, float, float]:
     """Rows a second of whole calls to `fit` and `predict_proba`, and seconds for one row."""
     table, labels = synthetic(ROWS, features, missing)
     model, row = NAIMClassifier(max_epochs=EPOCHS, patience=None), table[:1]
-    training = ROWS * EPOCHS / seconds(lambda: model.fit(table, labels), 3)
+    training = ROWS * EPOCHS / seconds(lambda: model.fit(table, labels), 1 if missing else 2)
     return (
         training,
-        ROWS / seconds(lambda: model.predict_proba(table)),
+        ROWS / seconds(lambda: model.predict_proba(table), 3),
         seconds(lambda: model.predict_proba(row), 200),
     )
 
@@ -94,7 +114,7 @@ def feed_forward_flops(features: int) -> float:
     return cells * 6 * 6 * 2 * 6 * 1000
 
 
-def compare(features: int, peak: float) -> None:
+def compare(features: int, peak: float, torch_compile: bool) -> None:
     stock = Stock(features)
     rates = {missing: our_rates(features, missing) for missing in (0, 0.27, 0.75)}
     print(f"\n{features} features, rows a second")
@@ -103,7 +123,7 @@ def compare(features: int, peak: float) -> None:
             (stock_rate(stock, features, size, not task), size) for size in BATCH_SIZES
         )
         print(f"  {name}: stock {best:,.0f} at batch {batch}")
-        if "--no-compile" not in sys.argv:
+        if torch_compile:
             compiled = torch.compile(stock, dynamic=False)
             print(f"    torch.compile {stock_rate(compiled, features, batch, not task):,.0f}")  # type: ignore[arg-type]
         for missing, ours in rates.items():
@@ -136,10 +156,40 @@ def other_sizes() -> None:
         print(f"  d {d}, feed-forward {hidden}, {features} features: {slow / seconds(fit, 1):.1f}x")
 
 
-if __name__ == "__main__":
+def first_run() -> None:
+    """Whole processes, with an empty kernel cache and then with the one that the fit left."""
+    table, labels = synthetic(500, 14, 0.27)
+    python = shlex.quote(sys.executable)
+    fit = f"NUMBA_CACHE_DIR=used {python} -c {shlex.quote(FIRST_FIT)}"
+    predict = "naim predict row.csv --model model -o predicted.csv"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        table.assign(label=labels).to_csv(folder / "table.csv", index=False)
+        table[:1].to_csv(folder / "row.csv", index=False)
+        cold, warm = (measure(fit, folder)[0] for _ in range(2))
+        print(f"\nThe first fit waits {cold - warm:.1f} s for compiling")
+        for cache in "empty", "used":
+            taken = measure(f"NUMBA_CACHE_DIR={cache} {predict}", folder)[0]
+            print(f"`naim predict` of one row, {cache} cache: {taken:.1f} s")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--avx2", action="store_true", help="as on a processor without AVX-512")
+    parser.add_argument("--torch-compile", action="store_true", help="time compiled stock too")
+    parser.add_argument("--other-sizes", action="store_true", help="beyond the published network")
+    options = parser.parse_args()
+    if options.avx2 and not AVX2.items() <= os.environ.items():
+        sys.exit(subprocess.call([sys.executable, *sys.orig_argv[1:]], env=os.environ | AVX2))
+
     flops = peak_flops()
     print(f"{numba.get_num_threads()} threads, {LANES} lanes, peak {flops / 1e9:.0f} GFLOP/s")
-    compare(14, flops)
-    compare(57, flops)
-    if "--other-sizes" in sys.argv:
+    for features in 14, 57:
+        compare(features, flops, options.torch_compile)
+    first_run()
+    if options.other_sizes:
         other_sizes()
+
+
+if __name__ == "__main__":
+    main()
