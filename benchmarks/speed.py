@@ -72,7 +72,7 @@ def stock_rate(model: nn.Module, features: int, batch: int, training: bool) -> f
             optimizer.zero_grad()
 
     model.train(training)
-    return batch / seconds(step, 3)
+    return batch / seconds(step, 7)
 
 
 def our_rates(features: int, missing: float) -> tuple[float, float, float]:
