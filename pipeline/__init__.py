@@ -1,14 +1,20 @@
-"""NAIM, a classifier that skips missing cells, and the pipeline around it."""
+"""NAIM, a network that skips missing cells, and the pipeline around it."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.estimators.classifier import NAIMClassifier
+    from pipeline.estimators.regressor import NAIMRegressor
+    from pipeline.estimators.survival import NAIMSurvival
 
 __version__ = "0.2.0"
-__all__ = ["NAIMClassifier"]
-_MODULES = {"NAIMClassifier": "estimators.classifier"}
+__all__ = ["NAIMClassifier", "NAIMRegressor", "NAIMSurvival"]
+_MODULES = {
+    "NAIMClassifier": "estimators.classifier",
+    "NAIMRegressor": "estimators.regressor",
+    "NAIMSurvival": "estimators.survival",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -23,7 +23,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="naim", description="Classify tables that have missing cells.")
+    parser = ArgumentParser(prog="naim", description="Predict from tables that have missing cells.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -34,6 +34,14 @@ def _parser() -> ArgumentParser:
     init.add_argument("directory", type=Path, metavar="DIR", help="where the project goes")
     init.add_argument("--data", type=Path, required=True, metavar="FILE", help="the labelled table")
     init.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    init.add_argument(
+        "--task",
+        choices=["classification", "regression", "survival"],
+        help="default: as the target looks",
+    )
+    init.add_argument(
+        "--duration", metavar="COLUMN", help="survival: the time to the event or to censoring"
+    )
     init.add_argument("--positive", metavar="LABEL", help="of two classes, the one to detect")
     init.add_argument(
         "--group", metavar="COLUMN", help="keep each value's rows on one side of the split"
@@ -59,6 +67,9 @@ def _parser() -> ArgumentParser:
     predict.add_argument(
         "--explain-class", metavar="LABEL", help="explain this class, not the predicted one"
     )
+    predict.add_argument(
+        "--times", type=_numbers, metavar="T,U", help="survival: give the risk by these times"
+    )
     _add_columns(predict, "--absent", "features that the file lacks on purpose")
     _add_columns(predict, "--keep", "columns to copy to the output, besides ids")
     _add_file_options(predict, "another marker of missing cells")
@@ -73,6 +84,10 @@ def _parser() -> ArgumentParser:
 
 def _listed(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in _listed(text)]
 
 
 def _add_columns(parser: Any, option: str, purpose: str) -> None:

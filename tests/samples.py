@@ -36,3 +36,18 @@ def lesson(rows, labels, **options):
     schema, (classes, targets) = infer_schema(rows, {}), np.unique(labels, return_inverse=True)
     labelled = Labelled(schema.parse(rows), targets, None, draw_lots(targets, Keys(), 0))
     return Lesson(schema, Classification(classes), labelled, **options)
+
+
+def stays(rows=300, seed=0):
+    """The patients' features, and a skewed number of days that depends on two of them."""
+    table, rng = features_and_labels(rows, seed)[0], np.random.default_rng([seed, 1])
+    risk = (table.age.fillna(55) - 55) / 20 + (table.smoker == "yes")
+    return table, np.exp(1 + risk + 0.3 * rng.normal(size=rows)).to_numpy()
+
+
+def follow_up(rows=300, seed=0):
+    """The patients' features, and whether and when they died. About a third are censored."""
+    table, rng = features_and_labels(rows, seed)[0], np.random.default_rng([seed, 2])
+    hazard = np.exp((table.age.fillna(55) - 55) / 15 + (table.smoker == "yes")).to_numpy() / 400
+    death, leaving = rng.exponential(1 / hazard), rng.uniform(0, 1500, rows)
+    return table, pd.DataFrame({"died": death <= leaving, "days": np.minimum(death, leaving)})

@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     split = checked(
         Split, {name: getattr(arguments, name) for name in ("group", "time", "test_where")}
     )
-    dataset, cells = read_dataset(data, split)
+    dataset, cells = read_dataset(data, split, asking=True)
     plan = plan_tests(dataset, split)  # if it cannot be split, say so now
     facts = profile(dataset)
     columns = _describe_columns(dataset, cells, data, facts)

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -29,6 +30,8 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"The output would overwrite {source}. Name another file.")
     folder = arguments.model or _champion()
     model = load_model(folder)
+    if arguments.times:
+        model = replace(model, task=model.task.by_times(arguments.times))
     for column in model.schema.columns.values():
         if arguments.decimal:
             column.decimal, column.thousands = arguments.decimal, True
@@ -92,7 +95,7 @@ def _predictions(
                     empty, contributions = model.explain(
                         features.rows(rows), arguments.explain_class
                     )
-                    table["empty_row_probability"] = empty
+                    table[f"empty_row_{model.task.explained_name}"] = empty
                     table = table.join(
                         pd.DataFrame(contributions, columns=schema.features).add_prefix(
                             "contribution_"

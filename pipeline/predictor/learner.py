@@ -33,6 +33,7 @@ class Lesson:
     validation_share: float | None = None  # for a learner that holds rows out; None: its own
     validation: Labelled | None = None  # further rows, to judge by and never to learn from
     precedent: Precedent | None = None
+    wants_held_out: bool = True  # False lets a learner that needs no held-out rows save that fit
     threads: int | None = None  # None: the learner's own setting
     checkpoint: Path | None = None  # a file for these rows and this learner alone
     verbose: bool = False

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from pipeline.settings.checking import Section, setting
 
@@ -64,6 +64,7 @@ class Data(FileOptions):
     duration: str | None = setting(
         None, "survival: the column of times to the event or to censoring"
     )
+    horizons: list[PositiveFloat] | None = setting(None, "survival: the times to give risks by")
     positive: Cell | None = setting(None, "of two classes, the one to detect; null: find out")
     missing: list[str] = setting([], "markers besides empty, ?, NA, N/A, null, NaN, . and #N/A")
     decimal: DecimalMark | None = setting(

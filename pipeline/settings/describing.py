@@ -13,7 +13,7 @@ from pipeline.settings.params import DEFAULT, Params
 # Written only where they differ from the default, so that the file holds what people change.
 SELDOM_CHANGED = {
     "data": {"names", "header", "header_line", "separator", "encoding", "sheet", "skip_bad_rows"}
-    | {"duration", "decimal", "date_order"},
+    | {"duration", "horizons", "decimal", "date_order"},
     "validate": {"max_rows", "labels"},
     "mask": {"draws"},
     "baselines": {"seed"},

@@ -136,7 +136,7 @@ class CustomRival(Section):
     estimator: str
     settings: dict[str, Any] = {}
     impute: Literal["mean", "knn", "mice"] | None = None
-    masked: bool = False
+    masked: bool | Share = False  # a number is the chance that a row has values hidden
 
 
 class Study(Section):

@@ -81,6 +81,13 @@ def infer_schema(
     return schema
 
 
+def read_alone(cells: pd.Series, column: Column, kind: Literal["numeric", "date"]) -> np.ndarray:
+    """A column that is no feature as numbers, with NaN for missing, read as a feature would be."""
+    frame = cells.to_frame(name := str(cells.name))
+    schema = infer_schema(frame, {name: column.model_copy(update={"type": kind})})
+    return schema.parse(frame).values[:, 0]
+
+
 def with_markers(cells: pd.Series, declared: Column | None, defaults: Column) -> Column:
     """A copy of a column's settings, with the table's markers and any that a program left in it."""
     column = (declared or Column()).model_copy()

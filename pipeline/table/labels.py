@@ -140,6 +140,12 @@ def event_class(classes: Sequence[Any], counts: Sequence[int] | np.ndarray) -> i
     return int(counts[1] <= counts[0])
 
 
+def is_event(label: str) -> bool:
+    """Whether a label that stands alone reads as an event."""
+    key = category_key(label)
+    return TRUTH[key] if key in TRUTH else _eventfulness(key, "") > 0
+
+
 def _eventfulness(key: str, other: str) -> int:
     if key in TRUTH and other in TRUTH:
         return int(TRUTH[key])

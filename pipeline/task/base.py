@@ -5,7 +5,7 @@ Targets are an array with one entry for each row. Answers are what a predictor s
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -72,6 +72,7 @@ class Task(ABC):
     loss: ClassVar[str]  # the metric that breaks ties
     baselines: ClassVar[tuple[str, ...]]
     head_type: ClassVar[type[Head]]
+    explained_name: ClassVar[str] = "prediction"  # what an explanation adds up to
 
     @classmethod
     @abstractmethod
@@ -138,6 +139,14 @@ class Task(ABC):
     def rival_answers(self, estimator: Any, inputs: Any, trained_on: np.ndarray) -> np.ndarray:
         """Answers from an estimator that was fitted on the targets `trained_on`."""
 
+    def coarse(self, targets: np.ndarray) -> np.ndarray:
+        """The targets as a few classes, numbered from 0, to look for leaks by."""
+        return self.strata(targets)
+
+    def by_times(self, times: Sequence[float]) -> Self:
+        """The task with its risks given by other times."""
+        raise InputError(f"Times to predict by are for survival, and this is {self.name}.")
+
     def explained(self, answers: np.ndarray, thresholds: Thresholds, label: Any) -> np.ndarray:
         """For each row, the column of the answers that an explanation is about."""
         if label is not None:
@@ -156,7 +165,7 @@ class Task(ABC):
 
     def settings(self) -> dict[str, Any]:
         """What was worked out about the target, as settings under `data`."""
-        return {}
+        return {"task": self.name}
 
     def rivals(self, names: list[str] | Literal["auto"]) -> list[str]:
         return list(self.baselines if names == "auto" else names)

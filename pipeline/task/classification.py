@@ -64,14 +64,15 @@ class Classification(Task):
     name = "classification"
     metrics = _METRICS
     headline, loss = "roc_auc", "log_loss"
-    baselines = ("boosting", "masked_boosting", "mean_logistic")
+    baselines = ("boosting", "masked_boosting", "splines")
     head_type = ClassHead
+    explained_name = "probability"
 
     @classmethod
     def read(
         cls, cells: pd.DataFrame, columns: list[Column], data: Data
     ) -> tuple[Self, np.ndarray, np.ndarray]:
-        codes, classes = read_classes(cells.iloc[:, 0], columns[0])
+        codes, classes = read_classes(cells.iloc[:, 0], columns[0], stated=True)
         task = cls.of(np.array(classes), codes[codes >= 0], data.positive, "data.positive")
         return task, codes >= 0, codes[codes >= 0]
 
@@ -151,7 +152,8 @@ class Classification(Task):
     def interval(
         self, metric: str, estimate: Estimate, targets: np.ndarray, design: Design
     ) -> Interval:
-        return ranking_interval(estimate, targets != np.bincount(targets).argmax(), design)
+        is_commonest = targets == np.bincount(targets).argmax()
+        return ranking_interval(estimate, (is_commonest, ~is_commonest), design)
 
     def confusion(
         self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds

@@ -8,8 +8,9 @@ from scipy import special
 
 FEWEST_GROUPS = 5  # with fewer, nothing tells how much groups differ
 # Folds share training rows, so their rows' errors are not independent (Bates, Hastie and
-# Tibshirani, arXiv 2104.00673). This factor on the variance restores coverage in simulation.
-_FOLDS_INFLATION = 1.25
+# Tibshirani, arXiv 2104.00673), least so where the model is near chance. These factors on the
+# variance restore coverage in simulation.
+_FOLDS_INFLATION, _NEAR_CHANCE_INFLATION = 1.25, 1.5
 _TRUST_IN_FORMULA = 4  # in degrees of freedom
 _MOST_RESAMPLED = 20_000_000
 
@@ -96,15 +97,17 @@ def skewed_interval(estimate: Estimate, design: Design) -> Interval:
     return Interval(float(low), float(high))
 
 
-def ranking_interval(estimate: Estimate, cases: np.ndarray, design: Design) -> Interval:
-    """For the share of pairs that are ranked rightly, such as an AUC. `cases` marks one side.
+def ranking_interval(
+    estimate: Estimate, members: tuple[np.ndarray, np.ndarray], design: Design
+) -> Interval:
+    """For the share of pairs that are ranked rightly, such as an AUC. `members` marks each side.
 
     As in Wilson's interval for a proportion, a value is in it if the estimate lies within that
     value's own sampling error, here by Newcombe's formula (Statistics in Medicine 25:559). The
     formula is scaled to the variance that the rows show, as far as they are enough to show one.
     """
     units, value = design.units(estimate.influence), estimate.value
-    sides = [int(np.count_nonzero(design.units(side * 1.0))) for side in (cases, ~cases)]
+    sides = [int(np.count_nonzero(design.units(side * 1.0))) for side in members]
     if len(units) < FEWEST_GROUPS or math.isnan(value) or min(sides) < 2:
         return Interval()
 
@@ -116,7 +119,11 @@ def ranking_interval(estimate: Estimate, cases: np.ndarray, design: Design) -> I
     freedom = min(freedom, min(sides) - 1) if variance else 0
     shown = variance / formula(value) if variance and 0 < value < 1 else 1
     scale = (freedom * shown + _TRUST_IN_FORMULA) / (freedom + _TRUST_IN_FORMULA)
-    candidates = np.linspace(0, 1, 20_001)
-    errors = np.sqrt(formula(candidates) * scale * design.inflation)
-    inside = candidates[np.abs(candidates - value) <= 1.96 * errors + 2.5e-5]
+    candidates = np.linspace(0, 1, 10_001)
+    variances = formula(candidates) * scale * design.inflation
+    if design.cross_validated:
+        nearness = np.exp(-((candidates - 0.5) ** 2) / (formula(0.5) * 8**2))  # within 8 errors
+        variances *= 1 + (_NEAR_CHANCE_INFLATION - 1) * nearness
+    errors = np.sqrt(variances)
+    inside = candidates[np.abs(candidates - value) <= 1.96 * errors + 5e-5]
     return Interval(min(value, float(inside[0])), max(value, float(inside[-1])))

@@ -51,7 +51,7 @@ def remarks(facts: dict[str, Any]) -> list[str]:
 
 def likely_leaks(dataset: Dataset) -> dict[str, float]:
     """Features whose bins, gap included, learned on half the rows, name the other half's class."""
-    strata = dataset.task.strata(dataset.targets)
+    strata = dataset.task.coarse(dataset.targets)
     rows = np.random.default_rng(0).permutation(len(strata))[:_SAMPLE]
     rows = rows[np.argsort(strata[rows], kind="stable")]  # so that halves are stratified
     labels, classes = strata[rows], strata.max() + 1

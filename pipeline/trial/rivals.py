@@ -4,8 +4,8 @@ import importlib
 import importlib.util
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,13 @@ from pipeline.task.dataset import Labelled
 
 _COPIES = 10
 _MOST_COPIED_CELLS = 40_000_000  # fewer copies of a large table, so that memory stays bounded
-_MASK_PROBABILITY = 0.5
+_MASK_PROBABILITY = 0.8
+_FEW_ROWS = 20_000  # with more, the held-out rows would add next to nothing
+_BOOSTERS = ("boosting", "lightgbm", "xgboost", "catboost")
 
+_distributions = cache(metadata.packages_distributions)
+
+Settings = dict[str, Any]
 Examples = tuple[Any, np.ndarray]  # an estimator's inputs and targets
 
 
@@ -51,7 +56,7 @@ class Rival:
     kind: str
     recipe: Recipe
     impute: str | None
-    masked: bool
+    masking: float  # the chance that a copy of a row has values hidden
     seed: int
 
     @classmethod
@@ -60,9 +65,9 @@ class Rival:
     ) -> "Rival":
         if own := (custom or {}).get(name):
             recipe = Recipe(dict.fromkeys(TASKS, own.estimator), own.settings)
-            return cls("custom", recipe, own.impute, own.masked, seed)
+            return cls("custom", recipe, own.impute, _masking(own.masked), seed)
         kind, impute, masked = parse_rival(name)
-        return cls(kind, RECIPES[kind], impute, masked, seed)
+        return cls(kind, RECIPES[kind], impute, _masking(masked), seed)
 
     def check_task(self, task: Task) -> None:
         if task.name not in self.recipe.estimators:
@@ -70,78 +75,134 @@ class Rival:
             raise InputError(f"{self.kind} cannot learn {task.name}. These can: {', '.join(able)}.")
 
     def fingerprint(self) -> str:
-        packages = sorted({path.partition(".")[0] for path in self.recipe.estimators.values()})
-        return digest(
-            repr(self), [_library(name) for name in packages], versions("scikit-learn", "numpy")
+        packages = sorted(
+            {path.partition(".")[0] for path in self.recipe.estimators.values()} - {"pipeline"}
         )
+        libraries = [_library(name) for name in [*packages, "lifelines", "sklearn", "numpy"]]
+        return digest(repr(self), libraries)
 
     def fit(self, lesson: Lesson) -> Fitted:
+        """Held-out rows choose its settings. A small table is then learned whole, as NAIM does."""
+        task, is_small = lesson.task, len(lesson.rows.targets) < _FEW_ROWS
+        self.check_task(task)
+        tried = self.recipe.tried.get(task.name, [{}])
+        if not (lesson.wants_held_out or self.kind in _BOOSTERS or len(tried) > 1):
+            return Fitted(self._fit(lesson, lesson.rows, None, tried[0])[0], None)
+
+        kept, held = lesson.hold_out(lesson.validation_share or 0.2)
+        if not len(held):
+            raise InputError("too few rows are left to hold any out. Raise split.validation.")
+        train, validation = lesson.rows.rows(kept), lesson.rows.rows(held)
+        fits = [
+            self._fit(lesson, train, validation, each) for each in tried[0 if is_small else -1 :]
+        ]
+
+        def loss(fit: tuple[RivalPredictor, Settings]) -> float:
+            return float(
+                task.row_losses(validation.targets, fit[0].predict(validation.features)).mean()
+            )
+
+        predictor, chosen = min(fits, key=loss) if len(fits) > 1 else fits[0]
+        unseen = predictor.encoding.encode(validation.features)
+        held_out = HeldOut.of(predictor.answer, unseen, validation.targets, held, self.seed)
+        if is_small:
+            predictor, _ = self._fit(lesson, lesson.rows, None, chosen)
+        return Fitted(
+            replace(predictor, choices=Choices.make(task, held_out, lesson.decision)), held_out
+        )
+
+    def _fit(
+        self, lesson: Lesson, train: Labelled, validation: Labelled | None, settings: Settings
+    ) -> tuple[RivalPredictor, Settings]:
+        """The predictor, and the settings that would give it again without validation rows."""
         from pipeline.trial.rival_inputs import Inputs  # scikit-learn takes a second to import
 
-        task = lesson.task
-        self.check_task(task)
-        kept, held = lesson.hold_out(lesson.validation_share or 0.2)
-        train, validation = lesson.rows.rows(kept), lesson.rows.rows(held)
-        encoding = Encoding.learn(train.features, "quantile")
-        values = encoding.encode(train.features)
-        copies = min(_COPIES, max(1, _MOST_COPIED_CELLS // values.size)) if self.masked else 1
-        rng = np.random.default_rng(self.seed)
+        task, encoding = lesson.task, Encoding.learn(train.features, "quantile")
+        values, rng = encoding.encode(train.features), np.random.default_rng(self.seed)
+        copies = min(_COPIES, max(1, _MOST_COPIED_CELLS // values.size)) if self.masking else 1
 
-        def examples(rows: Labelled) -> Examples:
-            encoded = encoding.encode(rows.features)
-            if self.masked:
-                encoded = hide_at_random(np.tile(encoded, (copies, 1)), _MASK_PROBABILITY, rng)
-            targets = task.rival_targets(rows.targets, train.targets)
-            return inputs(encoded), np.concatenate([targets] * copies)
+        def copied(encoded: np.ndarray) -> np.ndarray:
+            return (
+                hide_at_random(np.tile(encoded, (copies, 1)), self.masking, rng)
+                if self.masking
+                else encoded
+            )
+
+        def examples(encoded: np.ndarray, rows: Labelled) -> Examples:
+            return inputs(encoded), np.concatenate(
+                [task.rival_targets(rows.targets, train.targets)] * copies
+            )
 
         with warnings.catch_warnings(action="ignore"):  # of iterations used up, mostly
-            inputs = Inputs(values, encoding.categories, self.recipe.form, self.impute, self.seed)
-            estimator = self._estimator(task, lesson.threads or joblib.cpu_count())
-            estimator = self._fitted(estimator, examples(train), examples(validation), copies)
-        predictor = partial(
-            RivalPredictor,
+            shown = copied(values)
+            # An imputer learns from each row once. Indicators are needed for the masked gaps too.
+            form = self.recipe.form
+            inputs = Inputs(
+                values if self.impute else shown, encoding.categories, form, self.impute, self.seed
+            )
+            watched = validation and examples(
+                copied(encoding.encode(validation.features)), validation
+            )
+            estimator = self._estimator(task, settings, lesson.threads or joblib.cpu_count())
+            estimator, learned = self._trained(estimator, examples(shown, train), watched, copies)
+        predictor = RivalPredictor(
             schema=lesson.schema,
             task=task,
             encoding=encoding,
+            choices=Choices(),
             inputs=inputs,
             estimator=estimator,
             trained_on=train.targets,
         )
-        answer, unseen = predictor(choices=Choices()).answer, encoding.encode(validation.features)
-        held_out = HeldOut.of(answer, unseen, validation.targets, held, self.seed)
-        return Fitted(predictor(choices=Choices.make(task, held_out, lesson.decision)), held_out)
+        return predictor, settings | learned
 
-    def _estimator(self, task: Task, threads: int) -> Any:
+    def _estimator(self, task: Task, settings: Settings, threads: int) -> Any:
         module, _, name = self.recipe.estimators[task.name].rpartition(".")
-        model = getattr(importlib.import_module(module), name)(**self.recipe.settings)
+        model = getattr(importlib.import_module(module), name)(**self.recipe.settings | settings)
         for setting, value in ("random_state", self.seed), ("n_jobs", threads):
             if setting in model.get_params() and setting not in self.recipe.settings:
                 model.set_params(**{setting: value})
-        if self.kind == "catboost":
+        if self.kind.startswith("catboost"):
             model.set_params(random_state=self.seed, thread_count=threads)
         return model
 
-    def _fitted(self, model: Any, train: Examples, validation: Examples, copies: int) -> Any:
+    def _trained(
+        self, model: Any, train: Examples, watched: Examples | None, copies: int
+    ) -> tuple[Any, Settings]:
+        """Each library's own way to stop early, and the number of trees that it stopped at."""
         leaf = copies * min(20, max(2, len(train[1]) // copies // 10))
         match self.kind:
             case "boosting":
-                model.set_params(min_samples_leaf=leaf)
-                return model.fit(*train, X_val=validation[0], y_val=validation[1])
+                model.set_params(min_samples_leaf=leaf, early_stopping=bool(watched))
+                if watched:
+                    model.fit(*train, X_val=watched[0], y_val=watched[1])
+                    return model, {"max_iter": max(1, int(model.validation_score_.argmax()))}
             case "lightgbm":
-                stop = importlib.import_module("lightgbm").early_stopping(PATIENCE, verbose=False)
                 model.set_params(min_child_samples=leaf)
-                return model.fit(*train, eval_set=[validation], callbacks=[stop])
-            case "xgboost":
+                if watched:
+                    stop = importlib.import_module("lightgbm").early_stopping(
+                        PATIENCE, verbose=False
+                    )
+                    model.fit(*train, eval_set=[watched], callbacks=[stop])
+                    return model, {"n_estimators": model.best_iteration_ or 1}
+            case "xgboost" if watched:
                 model.set_params(early_stopping_rounds=PATIENCE)
-                return model.fit(*train, eval_set=[validation], verbose=False)
-            case "catboost":
+                model.fit(*train, eval_set=[watched], verbose=False)
+                return model, {"n_estimators": model.best_iteration + 1}
+            case "catboost" | "catboost_defaults":
                 model.set_params(cat_features=list(train[0].select_dtypes("category")))
-                return model.fit(*train, eval_set=validation, early_stopping_rounds=PATIENCE)
-            case "svm":
+                if watched and self.kind in _BOOSTERS:
+                    model.fit(*train, eval_set=watched, early_stopping_rounds=PATIENCE)
+                    return model, {"iterations": model.tree_count_}
+            case "svm" if hasattr(model, "decision_function"):
                 from sklearn.calibration import CalibratedClassifierCV
 
-                return CalibratedClassifierCV(model, cv=3, ensemble=False).fit(*train)
-        return model.fit(*train)
+                model = CalibratedClassifierCV(model, cv=3, ensemble=False)  # Platt's scaling
+        return model.fit(*train), {}
+
+
+def _masking(masked: bool | float) -> float:
+    return _MASK_PROBABILITY if masked is True else float(masked)
 
 
 @cache
@@ -150,7 +211,7 @@ def _library(package: str) -> object:
     spec = importlib.util.find_spec(package)
     if spec is None:
         return "not installed"
-    if distributions := metadata.packages_distributions().get(package):
+    if distributions := _distributions().get(package):
         return versions(*distributions)
     folders = spec.submodule_search_locations or []
     files = [file for folder in folders for file in Path(folder).rglob("*.py")]

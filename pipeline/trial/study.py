@@ -11,7 +11,7 @@ from pipeline.errors import InputError, about, suggestion
 from pipeline.predictor.learner import Learner
 from pipeline.provenance import fitting_code
 from pipeline.settings.data import Data
-from pipeline.settings.params import Mechanism, Params
+from pipeline.settings.params import Decision, Mechanism, Params
 from pipeline.table.masks import Scenario, masks_for_testing, training_masks
 from pipeline.task.base import Task
 from pipeline.task.dataset import Dataset
@@ -57,6 +57,7 @@ class Job:
             masks_for_testing(features, self.mechanisms, self.test_rates, seed, draws),
             params.decision,
             params.split.validation_share,
+            wants_held_out=params.decision != Decision(metric="none"),
         )
         outcome = trial.run(self.learner, plan.folds[self.fold], Running(threads=1))
         return outcome._replace(predictor=None)

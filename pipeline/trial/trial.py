@@ -43,6 +43,7 @@ class Trial:
     masks: Scenarios
     decision: Decision
     validation_share: float
+    wants_held_out: bool = True
 
     def lesson(self, fold: Fold, running: Running, precedent: Precedent | None = None) -> Lesson:
         dataset = self.dataset
@@ -53,6 +54,7 @@ class Trial:
             decision=self.decision,
             validation_share=self.validation_share,
             precedent=precedent,
+            wants_held_out=self.wants_held_out,
             **running._asdict(),
         )
 
