@@ -86,7 +86,7 @@ stages:
       - reports/validation.json
       - stages
       - pipeline
-    outs: [reports/report.html, reports/champion.json, reports/scores.csv]
+    outs: [reports/report.html, reports/champion.json, reports/scores.csv, reports/predictions.csv]
     metrics: [reports/metrics.json: {cache: false}]
     plots: [reports/plots]
 

@@ -2,8 +2,11 @@
 
 import json
 
+import pandas as pd
+
 from pipeline import __version__, paths
 from pipeline.disk import read_json, write_json, write_text
+from pipeline.files.writing import write_chunks
 from pipeline.model.storage import load_model
 from pipeline.provenance import git_commit, versions
 from pipeline.report.build import build_report
@@ -23,6 +26,7 @@ def main() -> None:
         for name in dataset.task.rivals(params.baselines.models):
             stored.setdefault(name, paths.BASELINES / f"{name}.npz")
         predictions = {name: Predictions.load(path) for name, path in stored.items()}
+        ids = pd.read_parquet(paths.IDS, dtype_backend="pyarrow")
         comparison = Comparison.of(dataset, predictions, params.evaluate)
         champion = comparison.champion(models)
         metrics = comparison.metrics(
@@ -46,6 +50,7 @@ def main() -> None:
             write_text(paths.PLOTS / f"{name}.svg", svg)
         write_text(paths.REPORT, page)
         write_text(paths.SCORES, comparison.scores.to_csv(index=False, float_format="%.6g"))
+        write_chunks(paths.PREDICTIONS, iter([comparison.table(champion, ids)]))
         validation = f"validation_{dataset.task.headline}"
         merits = {name: metrics[name][validation] for name in models}
         write_json(paths.CHAMPION, {"model": champion, validation: merits})

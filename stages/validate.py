@@ -5,6 +5,7 @@ from typing import Any
 from pipeline import paths
 from pipeline.disk import write_json, write_text
 from pipeline.errors import InputError
+from pipeline.files.writing import write_chunks
 from pipeline.report.pages import render_page
 from pipeline.table.cells import without_cells
 from pipeline.task.expectations import run_checks
@@ -37,6 +38,8 @@ def main() -> None:
             )
 
         dataset.save(paths.TABLE)
+        lines = {} if dataset.schema.ids else {str(cells.index.name): dataset.lines}
+        write_chunks(paths.IDS, iter([cells[dataset.schema.ids].assign(**lines)]))
         write_json(paths.SCHEMA, dataset.schema.model_dump(exclude_defaults=True))
         write_json(paths.SUITE, suite)
         run.log_files(paths.SCHEMA, paths.SUITE)

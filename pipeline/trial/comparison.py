@@ -106,6 +106,14 @@ class Comparison:
             result[model] = {key: _rounded(value) for key, value in scores.items()}
         return result
 
+    def table(self, model: str, ids: pd.DataFrame) -> pd.DataFrame:
+        """A line for each tested row as collected. `ids` has one for each row of the dataset."""
+        own = self.predictions[model]
+        columns = {"fold": own.folds, **self.task.labels(self.targets)}
+        columns |= self.task.columns(own.as_collected, own.thresholds)
+        ids = ids.iloc[own.rows].reset_index(drop=True)
+        return ids.rename(columns={name: f"{name}_input" for name in columns}).assign(**columns)
+
     def by_rate(self) -> pd.DataFrame:
         """The headline metric of models by test rates, under the first mechanism."""
         first = self.scores[self.scores["mechanism"] == self.scores["mechanism"].iloc[0]]

@@ -67,7 +67,9 @@ def test_rivals_learn_numbers_and_times(name, kind):
 
 
 def test_a_rival_that_cannot_learn_the_task_names_those_that_can():
-    with pytest.raises(InputError, match=r"logistic cannot learn survival\. These can: xgboost, cox"):
+    with pytest.raises(
+        InputError, match=r"logistic cannot learn survival\. These can: xgboost, cox"
+    ):
         Rival.named("mean_logistic", 0).check_task(Survival([], []))
 
 
