@@ -43,15 +43,16 @@ class Masks:
 
 
 def draw_masks(
-    features: Features, mechanism: Mechanism, rates: Sequence[float], seed: Sequence[int]
+    features: Features, mechanism: Mechanism, rates: Sequence[float], seed: int, draw: int = 0
 ) -> Masks:
-    """`rates` ascend, and count natural gaps. The same seed gives the same order of cells."""
+    """`rates` ascend, and count natural gaps. The seed settles the mechanism: which columns drive
+    it, and how. Its draws differ in noise alone. Training has the first, and testing the others."""
     observed = ~np.isnan(features.values)
     levels = np.full(observed.shape, _NEVER, np.uint8)
     wanted = [round(rate * observed.size) - (observed.size - int(observed.sum())) for rate in rates]
     if max(wanted) > 0:
-        rng = np.random.default_rng([*seed, MECHANISMS.index(mechanism)])
-        turns = _turns(features, observed, mechanism, rng).ravel()
+        noise = np.random.default_rng([seed, draw, MECHANISMS.index(mechanism)])
+        turns = _turns(features, observed, mechanism, np.random.default_rng(seed), noise).ravel()
         in_order = np.sort(turns[np.isfinite(turns)])
         for level in reversed(range(len(rates))):
             if (count := min(wanted[level], len(in_order))) > 0:
@@ -70,23 +71,27 @@ def mar_drivers(features: Features, rng: np.random.Generator) -> np.ndarray:
 
 
 def _turns(
-    features: Features, observed: np.ndarray, mechanism: Mechanism, rng: np.random.Generator
+    features: Features,
+    observed: np.ndarray,
+    mechanism: Mechanism,
+    design: np.random.Generator,
+    noise: np.random.Generator,
 ) -> np.ndarray:
     """When each cell is hidden: the lower the sooner, and infinity for never."""
     eligible = observed.copy()
-    drivers = mar_drivers(features, rng) if mechanism == "mar" else np.array([], int)
+    drivers = mar_drivers(features, design) if mechanism == "mar" else np.array([], int)
     eligible[:, drivers] = False
-    eligible &= ~_spared(observed, drivers, rng)
-    turns = rng.standard_exponential(observed.shape, np.float32)
+    eligible &= ~_spared(observed, drivers, noise)
+    turns = noise.standard_exponential(observed.shape, np.float32)
     if mechanism in ("mar", "mnar"):
-        for column, propensity in enumerate(_propensities(features, drivers, rng)):
+        for column, propensity in enumerate(_propensities(features, drivers, design)):
             turns[:, column] *= np.exp(-_STRENGTH * propensity)
     turns[~eligible] = np.inf
     if mechanism in ("mcar_feature", "mcar_row"):
         # A cell's turn is the share of its column, or row, that is missing once it is hidden.
         axis = 0 if mechanism == "mcar_feature" else 1
         places = turns.argsort(axis).argsort(axis) + (~observed).sum(axis, keepdims=True)
-        turns = np.where(eligible, places + rng.random(turns.shape), np.inf)
+        turns = np.where(eligible, places + noise.random(turns.shape), np.inf)
     return turns
 
 
@@ -126,7 +131,7 @@ def _ranks(features: Features, column: int, rng: np.random.Generator) -> np.ndar
 
 
 def training_masks(features: Features, mechanism: Mechanism, rate: float, seed: int) -> Masks:
-    return draw_masks(features, mechanism, [rate], [seed, 0])
+    return draw_masks(features, mechanism, [rate], seed)
 
 
 def masks_for_testing(
@@ -137,7 +142,7 @@ def masks_for_testing(
     draws: int,
 ) -> "Scenarios":
     def levels(mechanism: Mechanism) -> np.ndarray:
-        each = (draw_masks(features, mechanism, rates, [seed, 1 + draw]) for draw in range(draws))
+        each = (draw_masks(features, mechanism, rates, seed, 1 + draw) for draw in range(draws))
         return np.array([masks.levels for masks in each])
 
     return {name: Masks(list(rates), levels(name)) for name in mechanisms}
