@@ -29,13 +29,22 @@ def fitting_code() -> str:
 
 def git_commit() -> str:
     """The commit that is checked out or, in a DVC experiment, the one it started from."""
-    if baseline := os.environ.get("DVC_EXP_BASELINE_REV"):
-        return baseline
-    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-    return (
-        subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-        or "none"
-    )
+    baseline = os.environ.get("DVC_EXP_BASELINE_REV")
+    return baseline or _git("rev-parse", "--verify", "--quiet", "HEAD") or "none"
+
+
+def first_commit() -> str:
+    """It is the same in every clone of a project, and differs between projects."""
+    return min(_git("rev-list", "--max-parents=0", git_commit(), "--").split(), default="none")
+
+
+def has_commit(commit: str) -> bool:
+    return commit.isalnum() and _git("cat-file", "-t", commit) == "commit"
+
+
+def _git(*arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)
+    return done.stdout.strip()
 
 
 def versions(*distributions: str) -> dict[str, str]:

@@ -4,18 +4,21 @@ import os
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import mlflow
+from mlflow.exceptions import MlflowException
 
 from pipeline.disk import read_json
-from pipeline.provenance import PACKAGE, git_commit, versions
+from pipeline.errors import InputError
+from pipeline.provenance import PACKAGE, first_commit, git_commit, has_commit, versions
 from pipeline.tracking.runs import StageRun
-from pipeline.tracking.store import project_lock
+from pipeline.tracking.store import is_own_store, project_lock
 
 ALIAS = "champion"
 _NEEDED_TO_SERVE = (
     *("mlflow", "torch", "numba", "numpy", "pandas", "pyarrow", "pydantic", "ruamel.yaml"),
-    *("safetensors", "joblib", "platformdirs", "filelock", "tqdm"),
+    *("safetensors", "scipy", "joblib", "platformdirs", "filelock", "tqdm"),
 )
 
 
@@ -23,38 +26,77 @@ def register(run: StageRun, folder: Path, name: str) -> tuple[str, bool]:
     """The model's version, and whether `champion` now points at it: not after an experiment."""
     client, facts = run.store.client, read_json(folder / "model.json")
     with project_lock():
-        known = client.search_model_versions(
+        _check_owner(client, name)
+        same = client.search_model_versions(
             f"name = '{name}' and tags.checksum = '{facts['checksum']}'"
         )
-        if known:
-            version = str(known[0].version)
-        else:
-            tags = {
-                "checksum": facts["checksum"],
-                "model": folder.name,
-                "data_md5": run.data_md5,
-                "git_commit": git_commit(),
-            }
-            settings = {key: str(value) for key, value in facts["settings"].items()}
-            logged = client.create_logged_model(
-                run.store.experiment_id, folder.name, run.parent.id, tags, settings
-            )
-            with tempfile.TemporaryDirectory() as scratch:
-                package(folder, Path(scratch, "model"))
-                client.log_model_artifacts(logged.model_id, str(Path(scratch, "model")))
-            client.finalize_logged_model(logged.model_id, "READY")
-            if not client.search_registered_models(f"name = '{name}'"):
-                client.create_registered_model(name)
-            source = f"models:/{logged.model_id}"
-            version = str(
-                client.create_model_version(
-                    name, source, run.parent.id, tags, model_id=logged.model_id
-                ).version
-            )
+        version = next((each for each in same if _make_whole(client, each, folder)), None)
+        version = version or _new_version(run, folder, name, facts)
         is_experiment = bool(os.environ.get("DVC_EXP_BASELINE_REV"))
         if not is_experiment:
-            client.set_registered_model_alias(name, ALIAS, version)
-    return version, not is_experiment
+            client.set_registered_model_alias(name, ALIAS, version.version)
+    return str(version.version), not is_experiment
+
+
+def _check_owner(client: Any, name: str) -> None:
+    """On a shared store, a registered model belongs to the project that published it last."""
+    latest = client.search_model_versions(f"name = '{name}'", 1, ["version_number DESC"])
+    if is_own_store() or not latest:
+        return
+    tags = latest[0].tags
+    if tags.get("project") != first_commit() and not has_commit(tags.get("git_commit", "")):
+        raise InputError(
+            f"The registered model {name!r} belongs to another project, so nothing was published. "
+            "Give tracking.registered_model a name of its own in params.yaml, and run again. "
+            "If this is that project, fetch its whole git history."
+        )
+
+
+def _make_whole(client: Any, version: Any, folder: Path) -> bool:
+    """Put back the files of a version that has lost any. False if it is beyond repair."""
+    model_id = version.source.removeprefix("models:/")
+    try:
+        client.get_logged_model(model_id)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False
+    places = (
+        None,
+        "artifacts",
+        "code",
+        *(f"artifacts/{name}" for name in {folder.name, version.tags["model"]}),
+    )
+    found = {
+        Path(file.path).name
+        for place in places
+        for file in client.list_logged_model_artifacts(model_id, place)
+    }
+    if not found >= {"MLmodel", "served.py", "pipeline", *(file.name for file in folder.iterdir())}:
+        _upload(client, model_id, folder)
+    return True
+
+
+def _new_version(run: StageRun, folder: Path, name: str, facts: dict[str, Any]) -> Any:
+    client = run.store.client
+    tags = {"checksum": facts["checksum"], "model": folder.name, "data_md5": run.data_md5}
+    tags |= {"git_commit": git_commit(), "project": first_commit()}
+    settings = {key: str(value) for key, value in facts["settings"].items()}
+    logged = client.create_logged_model(
+        run.store.experiment_id, folder.name, run.parent.id, tags, settings
+    )
+    _upload(client, logged.model_id, folder)
+    client.finalize_logged_model(logged.model_id, "READY")
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
+    source = f"models:/{logged.model_id}"
+    return client.create_model_version(name, source, run.parent.id, tags, model_id=logged.model_id)
+
+
+def _upload(client: Any, model_id: str, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        package(folder, Path(scratch, "model"))
+        client.log_model_artifacts(model_id, str(Path(scratch, "model")))
 
 
 def package(folder: Path, destination: Path) -> None:

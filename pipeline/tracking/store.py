@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import mlflow
 from filelock import FileLock
@@ -36,6 +37,10 @@ def project_root() -> Path:
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
+def is_own_store() -> bool:
+    return not os.environ.get("MLFLOW_TRACKING_URI")
+
+
 def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(project_root() / "mlflow.db")
 
@@ -59,7 +64,7 @@ def tracking_errors() -> Iterator[None]:
 
 
 def open_store(experiment_name: str) -> Store:
-    is_own = not os.environ.get("MLFLOW_TRACKING_URI")
+    is_own = is_own_store()
     database, artifacts = project_root() / "mlflow.db", project_root() / "mlruns"
     with project_lock():
         if is_own and not database.exists():
@@ -71,7 +76,7 @@ def open_store(experiment_name: str) -> Store:
         client = MlflowClient()
         experiment = client.get_experiment_by_name(experiment_name)
         if experiment is None:
-            location = str(artifacts / "naim") if tracking_uri().startswith("sqlite") else None
+            location = _escaped(artifacts / "naim") if tracking_uri().startswith("sqlite") else None
             # Without this tag, the UI opens on its view for language models.
             tags = {"mlflow.experimentKind": "custom_model_development"}
             return Store(client, client.create_experiment(experiment_name, location, tags))
@@ -85,12 +90,17 @@ def open_store(experiment_name: str) -> Store:
 
 
 def _sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{path}"
+    return f"sqlite:///{_escaped(path)}"
+
+
+def _escaped(path: Path) -> str:
+    """SQLAlchemy and MLflow read a path as a URL: they unquote it, and cut it at `?`."""
+    return re.sub(r"[%?#]", lambda mark: quote(mark[0]), str(path))
 
 
 def _follow_move(database: Path, artifacts: Path) -> None:
     """MLflow stores absolute paths. After a move, it would go on writing to the old folder."""
-    new = str(artifacts / "naim")
+    new = _escaped(artifacts / "naim")
     with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
         places = connection.execute("SELECT DISTINCT artifact_location FROM experiments").fetchall()
         for old in (

@@ -12,6 +12,7 @@ QUICK = {
     "models.naim_plus.max_epochs": 10,
     "mask.test_rates": [0, 0.25, 0.5],
     "split.folds": 1,
+    "tracking": {"experiment": "naim", "registered_model": "naim"},
     "evaluate.bootstrap": 50,
 }
 

@@ -49,7 +49,7 @@ class Project:
         return output
 
     def repro(self):
-        """The stages that ran, but for `code`, which always looks for an upgrade."""
+        """The stages that ran, but for `code`, which only links the package."""
         return set(re.findall(r"Running stage '(.*)'", self.run("dvc repro"))) - {"code"}
 
     def commit(self):

@@ -10,7 +10,7 @@ from pipeline.task.classification import Classification
 from tests.project.driver import Project
 from tests.samples import patients
 
-MODELS = ["naim", "naim_plus", "boosting", "masked_boosting", "mean_logistic"]
+MODELS = ["naim", "naim_plus", "boosting", "masked_boosting", "splines"]
 STAGES = [
     "validate",
     "mask",
@@ -97,7 +97,7 @@ def test_only_what_changed_reruns_and_the_champion_follows(project):
     assert all(str(project.root) in location for (location,) in locations)
 
     project.set({"mask.test_rates": [0.1], "baselines.models": ["mean_logistic"]})
-    assert project.repro() == {"mask", "baselines", "evaluate", "publish"}
+    assert project.repro() == set(STAGES) - {"validate", "split"}
 
 
 def test_test_rows_influence_no_fit_and_no_choice(project):

@@ -52,7 +52,16 @@ def test_a_tracking_server_gets_the_runs_and_the_model(project):
     own = len(project.runs())
     with project.serving(command + " > server.log 2>&1", port, **quiet):
         project.run("dvc repro -f -s split publish", MLFLOW_TRACKING_URI=f"http://127.0.0.1:{port}")
-    assert len(project.runs("server.db")) == 9 and len(project.runs()) == own
+        other = Project(
+            shutil.copytree(project.root, project.root.with_name("other"), symlinks=True)
+        )
+        other.run("rm -rf .git; git init -q")
+        other.commit()
+        refusal = other.run(
+            "python -m stages.publish", fails=True, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{port}"
+        )
+    assert "'naim' belongs to another project" in refusal
+    assert len(project.runs("server.db")) == 18 and len(project.runs()) == own
     assert project.query("select alias from registered_model_aliases", database="server.db") == [
         ("champion",)
     ]
@@ -66,4 +75,21 @@ def test_a_wheel_is_complete_and_an_upgrade_reruns_the_stages_it_touches(project
     project.run("naim init ../again --data data/raw/patients.csv --target outcome")
     with (tmp_path / "site/pipeline/report/plots.py").open("a") as plots:
         plots.write("# upgraded\n")
+    assert project.repro() == set()  # nothing has told the project of the other environment yet
+    project.run("naim upgrade")
     assert project.repro() - {"publish"} == {"evaluate"}
+    with (tmp_path / "site/pipeline/trial/rivals.py").open("a") as rivals:
+        rivals.write("# upgraded in place\n")
+    assert "baselines" in project.run("dvc status")
+    shutil.rmtree(tmp_path / "site")  # the links dangle
+    assert project.repro() <= {"evaluate", "publish"}
+
+
+def test_publishing_repairs_a_version_under_any_path(project):
+    project = Project(project.root.rename(project.root.with_name("a%20b ?#c")))
+    for weights in (project / "mlruns").rglob("weights.safetensors"):
+        weights.unlink()
+    project.run("dvc repro --force --single-item publish")
+    assert project.champion_version() == 1
+    assert len(list((project / "mlruns").rglob("weights.safetensors"))) == 1
+    assert {path.name for path in project.root.parent.iterdir()} == {project.root.name}
