@@ -15,6 +15,7 @@ from pipeline.files.writing import write_chunks
 from pipeline.progress import ProgressBar
 from pipeline.report.plots import heat_maps
 from pipeline.settings.params import Params, load_params
+from pipeline.task.base import Task
 from pipeline.task.dataset import Dataset
 from pipeline.task.loading import read_dataset
 from pipeline.tracking.runs import Run
@@ -34,6 +35,9 @@ def run_study(params: Params) -> pd.DataFrame:
     datasets = {
         name: read_dataset(data, params.split)[0] for name, data in tables_of(params).items()
     }
+    task, *others = (dataset.task for dataset in datasets.values())
+    if any(other.name != task.name for other in others):
+        raise InputError("study.datasets mixes tasks, whose scores cannot be ranked together.")
     jobs = list(plan_study(params, datasets, paths.STUDY_FITS))
     with tracking_errors():
         parent = Run.start(open_store(params.tracking.experiment), "study", {"naim.study": "yes"})
@@ -48,7 +52,7 @@ def run_study(params: Params) -> pd.DataFrame:
                 [row for job in done for row in job.results(datasets[job.dataset])]
             )
             if len(results):
-                _write_summary(results, {name for name, _ in failures}, params, parent)
+                _write_summary(results, {name for name, _ in failures}, task, params, parent)
             if failures:
                 first_of_each = dict(reversed(failures)).values()
                 raise InputError(
@@ -83,34 +87,39 @@ def _compute(
     return failures
 
 
-def _write_summary(results: pd.DataFrame, failed: set[str], params: Params, parent: Run) -> None:
+def _write_summary(
+    results: pd.DataFrame, failed: set[str], task: Task, params: Params, parent: Run
+) -> None:
     # Times are kept apart, so that results.csv is the same wherever it was computed.
     tables = {
         "results": results.drop(columns=["fit_seconds", "predict_seconds"]),
         "times": mean_times(results),
     }
+    metric = task.metrics[task.headline]
     whole = results[~results["model"].isin(failed)]
     if len(whole):
-        models, folds = list(whole["model"].unique()), params.study.folds
+        models = list(whole["model"].unique())
         own = [name for name in models if name in params.models]
-        test_to_train = 1 / (folds - 1) / (1 - params.split.validation / (1 - params.split.test))
-        tables["ranks"] = mean_ranks(whole)
-        tables["differences"] = paired_differences(whole, (own or models[:1])[-1], test_to_train)
+        tables["ranks"] = mean_ranks(whole, task.headline, metric.direction)
+        tables["differences"] = paired_differences(whole, task.headline, (own or models[:1])[-1])
     shutil.rmtree(paths.STUDY / "heat_maps", ignore_errors=True)
     for name in "results", "times", "ranks", "differences":
         if name in tables:
-            write_chunks(paths.STUDY / f"{name}.csv", iter([tables[name].round(6)]))
+            write_chunks(paths.STUDY / f"{name}.csv", iter([tables[name]]))
         else:
             (paths.STUDY / f"{name}.csv").unlink(missing_ok=True)
     for (dataset, mechanism), part in results.groupby(["dataset", "mechanism"], sort=False):
-        write_text(paths.STUDY / "heat_maps" / f"{dataset}_{mechanism}.svg", heat_maps(part))
+        write_text(
+            paths.STUDY / "heat_maps" / f"{dataset}_{mechanism}.svg",
+            heat_maps(part, task.headline, metric),
+        )
 
     parent.log_files(paths.STUDY)
     for (dataset, model), part in results.groupby(["dataset", "model"], sort=False):
         child = parent.child(
             f"{model} on {dataset}", {"model": str(model), "dataset": str(dataset)}
         )
-        child.log_metrics(part.loc[:, "rate_reached":].iloc[:, 1:].mean().to_dict())
+        child.log_metrics(part[[*task.metrics, "fit_seconds", "predict_seconds"]].mean().to_dict())
         child.end()
     if "ranks" in tables:
         parent.log_metrics(

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from pipeline.task.base import Metric
 from pipeline.task.curves import Curve
 
 P = ParamSpec("P")
@@ -198,10 +199,10 @@ def dropping(curve: pd.DataFrame) -> Figure:
 
 
 @_svg
-def heat_maps(results: pd.DataFrame) -> Figure:
-    """For one dataset and mechanism: each model's mean AUC by training rate and test rate."""
+def heat_maps(results: pd.DataFrame, key: str, metric: Metric) -> Figure:
+    """For one dataset and mechanism: each model's mean score by training rate and test rate."""
     means = results.pivot_table(
-        index=["model", "train_rate"], columns="test_rate", values="roc_auc", sort=False
+        index=["model", "train_rate"], columns="test_rate", values=key, sort=False
     )
     low, high = np.nanmin(means), np.nanmax(means)
     models = means.groupby("model", sort=False)
@@ -212,11 +213,10 @@ def heat_maps(results: pd.DataFrame) -> Figure:
             [f"{rate:.0%}" for rate in index]
             for index in (grid.index.get_level_values(1), grid.columns)
         ]
-        _heat(
-            axis, (values - low) / max(high - low, 1e-9), np.char.mod("%.1f", 100 * values), *rates
+        shade = np.nan_to_num(
+            (values - low if metric.direction > 0 else high - values) / (high - low or 1)
         )
+        _heat(axis, shade, np.char.mod("%#.3g", values), *rates)
         axis.set(title=name, xlabel="Missing in test", ylabel="Missing in training")
-    figure.suptitle(
-        f"ROC AUC in percent: {results['dataset'].iloc[0]}, {results['mechanism'].iloc[0]}"
-    )
+    figure.suptitle(f"{metric.title}: {results['dataset'].iloc[0]}, {results['mechanism'].iloc[0]}")
     return figure

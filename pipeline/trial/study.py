@@ -32,6 +32,7 @@ class Job:
     learner: Learner
     fold: int
     fold_name: str
+    sizes: dict[str, int]
     mechanisms: list[Mechanism]
     train_rate: float
     path: Path  # stands for all that decides the result
@@ -87,6 +88,7 @@ class Job:
             | {"mechanism": scenario.mechanism, "train_rate": self.train_rate}
             | {"test_rate": scenario.rate, "rate_reached": predictions.missing[scenario]}
             | dataset.task.score(*comparison.stacked(self.model, scenario))
+            | self.sizes
             | times
             for scenario in self._scenarios()
         ]
@@ -142,7 +144,17 @@ def plan_study(params: Params, datasets: Mapping[str, Dataset], folder: Path) ->
             for own in [[each] for each in mechanisms] if rate else [mechanisms]:
                 masking = (own, float(rate)) if rate else None
                 key = digest(shared, table, fingerprints[model], study.folds, number, masking)
+                sizes = {"train_rows": len(fold.train), "test_rows": len(fold.test)}
                 path = folder / f"{key}.npz"
                 yield Job(
-                    params, name, model, learners[model], number, fold.name, own, float(rate), path
+                    params,
+                    name,
+                    model,
+                    learners[model],
+                    number,
+                    fold.name,
+                    sizes,
+                    own,
+                    float(rate),
+                    path,
                 )

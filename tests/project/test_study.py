@@ -107,13 +107,19 @@ def test_differences_allow_for_overlap_and_many_comparisons():
             "fold": fold,
             "model": name,
             "roc_auc": auc,
+            "test_rows": 100,
+            "train_rows": 100 * (fold + 1),  # as in a split by time
         }
         for name, aucs in scores.items()
         for fold, auc in enumerate(aucs)
     )
-    assert mean_ranks(table)["model"].tolist() == ["a", "b", "c"]
-    row = paired_differences(table, "a", 0.25).iloc[0]
-    reach = gaps.std(ddof=1) * np.sqrt(1 / 5 + 0.25) * stats.t.ppf(1 - 0.05 / 4, 4)
+    assert mean_ranks(table, "roc_auc")["model"].tolist() == ["a", "b", "c"]
+    row = paired_differences(table, "roc_auc", "a").iloc[0]
+    reach = (
+        gaps.std(ddof=1)
+        * np.sqrt(1 / 5 + np.mean(1 / np.arange(1, 6)))
+        * stats.t.ppf(1 - 0.05 / 4, 4)
+    )
     assert [row["low"], row["difference"], row["high"]] == pytest.approx(
         [0.02 - reach, 0.02, 0.02 + reach]
     )
