@@ -76,6 +76,8 @@ def _parser() -> ArgumentParser:
 
     command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
 
+    command("upgrade", "bring a project that an earlier release made up to date")
+
     ui = command("ui", "open MLflow's table of runs")
     ui.add_argument("--port", type=int, default=5000)
     ui.add_argument("--browser", action=BooleanOptionalAction, default=True, help="open a browser")

@@ -2,16 +2,13 @@
 
 import sys
 
-from pipeline.commands.links import link_package
+from pipeline.commands.links import link_package, project_format
 from pipeline.errors import InputError, plain_errors
 from pipeline.paths import PROJECT_FORMAT
 
 if __name__ == "__main__":
     with plain_errors():
-        project_format = int(sys.argv[1]) if sys.argv[1:] else 1
-        if project_format > PROJECT_FORMAT:
-            raise InputError("A newer naim-pipeline made this project. Install that release.")
-        if project_format < PROJECT_FORMAT:
+        if project_format(sys.argv[1:]) < PROJECT_FORMAT:
             raise InputError(
                 "An earlier naim-pipeline made this project. Run `naim upgrade`, which keeps your "
                 "settings, and then `dvc repro` again. Your models are untouched."

@@ -2,6 +2,7 @@
 
 from pipeline import paths
 from pipeline.disk import atomic
+from pipeline.errors import InputError
 from pipeline.provenance import PACKAGE
 
 _TARGETS = {
@@ -11,6 +12,14 @@ _TARGETS = {
     # either makes that stage run. It is no folder, so DVC can delete no more than the link.
     "release": PACKAGE / "__init__.py",
 }
+
+
+def project_format(arguments: list[str]) -> int:
+    """From the arguments of the `code` stage, which had none in format 1."""
+    found = int(arguments[0]) if arguments else 1
+    if found > paths.PROJECT_FORMAT:
+        raise InputError("A newer naim-pipeline made this project. Install that release.")
+    return found
 
 
 def link_package() -> None:

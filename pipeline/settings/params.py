@@ -196,13 +196,17 @@ class Params(Section):
         return self
 
 
+def preset_of(name: str, entry: dict[str, Any]) -> Any:
+    return entry.get("preset", "plus" if name == "naim_plus" else "naim")
+
+
 def _with_preset(name: str, entry: Any) -> Any:
     if not isinstance(entry, dict):
         return entry
     known = {field.name for field in dataclasses.fields(ModelSettings)}
     unset = {"preset"} | {key for key in known if entry.get(key) == DEFAULT}
     own = {key: value for key, value in entry.items() if key not in unset}
-    preset = entry.get("preset", "plus" if name == "naim_plus" else "naim")
+    preset = preset_of(name, entry)
     if preset not in ("naim", "plus"):
         raise ValueError(f"{name}.preset must be naim or plus, not {preset!r}")
     return {**PLUS, **own} if preset == "plus" else own
