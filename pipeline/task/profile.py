@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from pipeline.table.anonymity import FEWEST_ROWS
 from pipeline.task.dataset import Dataset
-
-_SAMPLE = 20_000
-_LEAK_ACCURACY = 0.95
+from pipeline.task.leaks import joint_leak, likely_leaks
 
 
 def profile(dataset: Dataset) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def profile(dataset: Dataset) -> dict[str, Any]:
     _, first, counts = np.unique(
         packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True
     )
-    names = np.array(schema.features)
+    names, leaks = np.array(schema.features), likely_leaks(dataset)
     return {
         "rows": len(missing),
         "md5": dataset.md5,
@@ -31,43 +31,37 @@ def profile(dataset: Dataset) -> dict[str, Any]:
         "patterns": [
             {"columns": names[missing[first[i]]].tolist(), "rows": int(counts[i])}
             for i in np.argsort(-counts, kind="stable")[:8]
+            if counts[i] >= FEWEST_ROWS
         ],
         "left_out": schema.left_out,
-        "leaks": likely_leaks(dataset),
+        "identical_rows": _identical_rows(dataset),
+        "leaks": leaks,
+        "joint_leak": joint_leak(dataset, leaks),
         "notes": dataset.notes,
     }
 
 
 def remarks(facts: dict[str, Any]) -> list[str]:
     """The parts of a profile that a user should hear about."""
-    left_out = [f"Left out {name!r}: {why}." for name, why in facts["left_out"].items()]
-    leaks = [
+    found = [*facts["notes"]]
+    found += [f"Left out {name!r}: {why}." for name, why in facts["left_out"].items()]
+    if copies := facts["identical_rows"]:
+        found.append(f"Rows identical to an earlier one, in features and target: {copies:,}.")
+    found += [
         f"Likely leak: {name!r} alone gives the label with {accuracy:.0%} balanced accuracy. "
         "If it is not known at prediction time, set its type to ignore in data.columns."
         for name, accuracy in facts["leaks"].items()
     ]
-    return [*facts["notes"], *left_out, *leaks]
+    if joint := facts["joint_leak"]:
+        found.append(
+            f"Possible leak: {', '.join(map(repr, joint['features']))} together give the label "
+            f"with {joint['accuracy']:.0%} balanced accuracy, which may be too good to be true. "
+            "If one is not known at prediction time, set its type to ignore in data.columns."
+        )
+    return found
 
 
-def likely_leaks(dataset: Dataset) -> dict[str, float]:
-    """Features whose bins, gap included, learned on half the rows, name the other half's class."""
-    strata = dataset.task.coarse(dataset.targets)
-    rows = np.random.default_rng(0).permutation(len(strata))[:_SAMPLE]
-    rows = rows[np.argsort(strata[rows], kind="stable")]  # so that halves are stratified
-    labels, classes = strata[rows], strata.max() + 1
-    weights = 1 / np.bincount(labels)[labels]
-    half = np.arange(len(rows)) % 2
-    leaks = {}
-    for i, name in enumerate(dataset.schema.features):
-        values = dataset.features.values[rows, i]
-        distinct, bins = np.unique(values, return_inverse=True)
-        most_bins = min(128, max(classes + 1, len(rows) // 10))
-        if i not in dataset.features.categories and len(distinct) > most_bins:
-            ranks = np.searchsorted(np.sort(values), values)
-            bins = np.where(np.isnan(values), most_bins, ranks * most_bins // len(rows))
-        votes = np.zeros((2, bins.max() + 1, classes))
-        np.add.at(votes, (half, bins, labels), weights)
-        accuracy = np.average(votes.argmax(2)[1 - half, bins] == labels, weights=weights)
-        if accuracy >= _LEAK_ACCURACY:
-            leaks[name] = round(float(accuracy), 4)
-    return leaks
+def _identical_rows(dataset: Dataset) -> int:
+    features = pd.DataFrame(dataset.features.values, copy=False)
+    hashes = pd.util.hash_pandas_object(features, index=False).to_numpy()
+    return int(pd.DataFrame(dataset.targets).assign(features=hashes).duplicated().sum())
