@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import InputError, about
@@ -40,6 +41,12 @@ class Rule(Section):
     allowed: list[Cell] | None = None
     max_missing: Share | None = None
 
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) must not be over max ({self.max:g})")
+        return self
+
 
 class Validate(Section):
     min_rows: NonNegativeInt = setting(20, "fewest labelled rows")
@@ -49,6 +56,12 @@ class Validate(Section):
     columns: dict[str, Rule] = setting(
         {}, "as in age: {min: 0, max: 120, max_missing: 0.1}, sex: {allowed: [f, m]}"
     )
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.max_rows is not None and self.max_rows < self.min_rows:
+            raise ValueError(f"max_rows must not be under min_rows, which is {self.min_rows}")
+        return self
 
 
 class Mask(Section):
@@ -212,13 +225,21 @@ def _with_preset(name: str, entry: Any) -> Any:
     return {**PLUS, **own} if preset == "plus" else own
 
 
+class _DatesAsText(SafeConstructor):
+    """An unquoted 2024-01-31 is a cell like any other, for its column to read."""
+
+
+_DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
 def load_params(path: Path = Path("params.yaml")) -> Params:
     if not path.is_file():
         raise InputError(f"There is no {path} here. Go to a project, or make one: naim init")
     with about(path):
         try:
-            # YAML 1.2, as DVC reads it: 1e-3 is a number and `no` is text.
-            return checked(Params, YAML(typ="safe").load(path))
+            yaml = YAML(typ="safe")  # 1.2, as DVC reads it: 1e-3 is a number and `no` is text
+            yaml.Constructor = _DatesAsText
+            return checked(Params, yaml.load(path))
         except YAMLError as error:
             raise InputError(f"not valid YAML: {error}") from None
 

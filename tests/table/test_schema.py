@@ -3,15 +3,16 @@ import pandas as pd
 import pytest
 
 from pipeline.errors import InputError
+from pipeline.settings.checking import checked
 from pipeline.settings.data import Column, Data
-from pipeline.settings.params import Rule, Split, Validate
+from pipeline.settings.params import Rule, Split, Validate, load_params
 from pipeline.table.cells import without_cells
 from pipeline.table.inference import infer_schema
 from pipeline.table.records import parse_records
 from pipeline.task.dataset import Dataset
 from pipeline.task.expectations import run_checks
+from pipeline.task.leaks import likely_leaks
 from pipeline.task.loading import read_dataset
-from pipeline.task.profile import likely_leaks
 from tests.samples import patients
 
 
@@ -164,6 +165,30 @@ def test_each_rule_can_fail(table, rules, expected):
     (problem,) = [check.problem for check in run_checks(*table, rules)[0] if check.problem]
     assert all(part in problem for part in expected), problem
     assert "' (line" not in without_cells(problem)
+
+
+def test_dates_in_params_need_no_quotes(tmp_path):
+    days = ["01/03/2024", "25/03/2024", "01/01/1900"]
+    patients(60).assign(day=days * 20).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "params.yaml").write_text(
+        f"data: {{path: '{tmp_path / 't.csv'}', target: outcome, missing: [1900-01-01]}}\n"
+        "validate: {columns: {day: {allowed: [2024-03-01]}}}\nmodels: {naim: {}}\n"
+    )
+    params = load_params(tmp_path / "params.yaml")
+    checks, _ = run_checks(*read_dataset(params.data, params.split), params.rules)
+    assert "in 20 of 60 rows" in checks[-1].problem
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ({"max_rows": 5}, "max_rows must not be under min_rows"),
+        ({"columns": {"age": {"min": 9, "max": 1}}}, r"age: min \(9\) must not be over max"),
+    ],
+)
+def test_rules_that_nothing_could_meet_are_refused(rules, message):
+    with pytest.raises(InputError, match=message):
+        checked(Validate, rules)
 
 
 def test_rules_that_hold_pass(table):
