@@ -84,6 +84,8 @@ def settle_decimal(
 ) -> None:
     """Fill in the column's mark, or ask. `others` is the mark of the table's other columns."""
     is_stated = column.decimal is not None
+    if others == "," and evidence.unclear and not _commas_speak_for(evidence, separator):
+        others = None
     column.decimal = column.decimal or evidence.mark or others
     if evidence.unclear and not _is_settled(column.decimal, is_stated, evidence, separator):
         found = distinct(cells)
@@ -92,6 +94,12 @@ def settle_decimal(
     if column.decimal and column.thousands is None and not is_stated:
         grouped = any(column.decimal not in text for text in evidence.unclear)
         column.thousands = grouped or evidence.has_thousands
+
+
+def _commas_speak_for(evidence: Evidence, separator: str | None) -> bool:
+    """Whether commas in other columns make 1.100 a thousand. They may only be lists of codes."""
+    has_points = any("." in text for text in evidence.unclear)
+    return not has_points or separator == ";" or (evidence.has_bare_numbers and separator != ",")
 
 
 def _is_settled(

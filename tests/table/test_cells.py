@@ -71,7 +71,7 @@ def test_thousands_are_read_only_where_training_had_them():
 
 @pytest.mark.parametrize("codes", [None, "ignore", "numeric"])
 def test_a_column_of_codes_is_no_evidence_of_decimal_commas(codes):
-    frame = pd.DataFrame({"dose": ["1.100", "1.101"], "codes": ["1,2", "2,3"]})
+    frame = pd.DataFrame({"dose": ["1.100", "1.101"], "codes": ["1,2", "3,0"]})
     schema = infer_schema(frame, {"codes": Column(type=codes)})
     assert schema.parse(frame).values[:, 0].tolist() == [1.1, 1.101]
 
