@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data or settings. The message names the cause and the way out."""
 
 
+class UnusualValuesWarning(UserWarning):
+    """Rows to predict hold categories or values that the model has not seen the like of."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, if any is near."""
     nearest = difflib.get_close_matches(name, list(known), n=1)

@@ -15,7 +15,7 @@ import pandas as pd
 from pipeline.commands.scaffold import TEMPLATES, dvc_yaml, params_yaml, unique_name
 from pipeline.errors import InputError
 from pipeline.settings.checking import checked
-from pipeline.settings.data import Cell, Column, Data
+from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Split
 from pipeline.table.cells import category_key, distinct, markers
 from pipeline.table.dates import has_short_years
@@ -67,7 +67,6 @@ def run(arguments: Namespace) -> None:
         print(f"{name:{width}}  {kind:11}  {comment}")
     print(
         f"\n{facts['rows']:,} rows. Target {data.target!r}: {facts['targets']}.",
-        *([] if data.positive is None else [_about_event(data.positive)]),
         plan.description,
         *remarks(facts | {"left_out": {}}),
         sep="\n",
@@ -76,10 +75,6 @@ def run(arguments: Namespace) -> None:
         f"\nCorrect anything above in {folder / 'params.yaml'}, then:\n\n"
         f"    cd {quote(str(folder))} && dvc repro"
     )
-
-
-def _about_event(positive: Cell) -> str:
-    return f"The event to detect is {positive!r}; data.positive (--positive) names another."
 
 
 def _data_settings(arguments: Namespace) -> Data:

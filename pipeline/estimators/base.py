@@ -15,18 +15,21 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, UnusualValuesWarning
 from pipeline.estimators.frames import as_frame, has_names, with_names
 from pipeline.files.layout import checked_names
 from pipeline.model.learner import NAIMLearner
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model, save_model
+from pipeline.predictor.drift import Drift, unusual_cells
 from pipeline.predictor.learner import Lesson
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Column
 from pipeline.settings.model import PLUS, ModelSettings
 from pipeline.settings.params import Decision, check_model_settings
 from pipeline.table.inference import infer_schema
+from pipeline.table.notes import reading_notes
+from pipeline.table.people import find_group
 from pipeline.table.schema import Features, Schema
 from pipeline.table.splits import Keys, draw_lots
 from pipeline.task.base import Task
@@ -56,11 +59,15 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         y_val: Any = None,
         groups: Any = None,
     ) -> Self:
-        """Rows with one value of `groups` stay together wherever rows are held out."""
+        """Rows with one value of `groups` stay together wherever rows are held out.
+
+        Without `groups`, those with one value of a repeating identifier do.
+        """
         settings = check_model_settings(self)
         if (X_val is None) != (y_val is None):
             raise InputError("Give both X_val and y_val, or neither.")
-        frame, named = as_frame(X, fitting=True), has_names(X)
+        frame = as_frame(X, fitting=True)
+        named = has_names(frame)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -69,9 +76,8 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         weights = _check_sample_weight(sample_weight, frame, ensure_non_negative=True)
         check_consistent_length(frame, targets, groups)
         frame = frame.set_axis(checked_names(frame.columns), axis=1)
-        schema = self._schema(frame, named)
+        schema, keys = self._read_columns(frame, named, groups)
 
-        keys = Keys(groups=None if groups is None else _group_codes(groups))
         seed = int(np.random.default_rng(self.random_state).integers(2**62))
         rows = Labelled(
             schema.parse(frame), targets, weights, draw_lots(task.strata(targets), keys, seed)
@@ -142,14 +148,22 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
     def _decision(self) -> Decision:
         return Decision(metric="none")
 
-    def _schema(self, frame: pd.DataFrame, named: bool) -> Schema:
-        declared = {str(name): column for name, column in (self.columns or {}).items()}
-        schema = infer_schema(frame, checked(dict[str, Column], declared), find_ids=named)
+    def _read_columns(self, frame: pd.DataFrame, named: bool, groups: Any) -> tuple[Schema, Keys]:
+        """Work out the columns and the groups, and warn of every guess."""
+        given = {str(name): column for name, column in (self.columns or {}).items()}
+        declared = checked(dict[str, Column], given)
+        schema = infer_schema(frame, declared, find_ids=named)
+        notes = reading_notes(frame, schema)
         if inferred := {name: why for name, why in schema.left_out.items() if name not in declared}:
-            warnings.warn(
-                f"Left out of the features: {inferred}. `columns` overrides this.", stacklevel=3
-            )
-        return schema
+            notes.insert(0, f"Left out of the features: {inferred}. `columns` overrides this.")
+        keys = Keys(groups=None if groups is None else _group_codes(groups))
+        typed = [name for name, column in declared.items() if column.type]
+        if groups is None and (group := find_group(frame, schema, declared=typed)):
+            keys.groups = group.codes
+            notes.append(group.note)
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return schema, keys
 
     def _adopt(self, model: NAIMPredictor) -> Self:
         self.model_ = model
@@ -175,7 +189,11 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         schema = self.model_.schema
-        return schema.parse(self._named(X, schema, self.model_.named_columns), absent)
+        features = schema.parse(self._named(X, schema, self.model_.named_columns), absent)
+        if unusual_cells(self.model_, features).any():
+            (drift := Drift(self.model_)).count(features)
+            warnings.warn("; ".join(drift.warnings()), UnusualValuesWarning, stacklevel=4)
+        return features
 
     def _named(self, X: Any, schema: Schema, by_name: bool) -> pd.DataFrame:
         return with_names(X, schema, by_name, type(self).__name__)

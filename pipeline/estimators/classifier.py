@@ -13,8 +13,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from pipeline.errors import InputError
 from pipeline.estimators.base import NAIMEstimator
 from pipeline.settings.checking import checked
+from pipeline.settings.data import Column
 from pipeline.settings.params import Decision
-from pipeline.table.labels import check_classes
+from pipeline.table.labels import check_classes, target_kind
 from pipeline.task.base import Task
 from pipeline.task.classification import Classification
 
@@ -50,12 +51,22 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
         """One column for each of `classes_`. `absent` names features that X lacks on purpose."""
         return self._answers(X, absent)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, for any labels that `fit` takes."""
+        return float(super().score(X, _as_labels(y), sample_weight))
+
     def _decision(self) -> Decision:
         given = {"metric": self.decision} if isinstance(self.decision, str) else self.decision
         return checked(Decision, given)
 
     def _read_targets(self, y: Any) -> tuple[Task, np.ndarray]:
         classes, codes = np.unique(_as_labels(y), return_inverse=True)
+        stated = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        if classes.dtype.kind in "iuf" and not stated and _are_amounts(classes):
+            raise InputError(
+                f"y looks continuous: it has {len(classes):,} different numbers. Use NAIMRegressor "
+                "or, if they are classes, say so: pass pd.Categorical(y)."
+            )
         check_classes(classes.tolist(), "y")
         return Classification.of(classes, codes, self.positive, "positive"), codes
 
@@ -64,6 +75,10 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
         if len(unknown := labels[~np.isin(labels, classes)]):
             raise InputError(f"y_val has the label {unknown.tolist()[0]!r}, which y lacks.")
         return np.asarray(np.searchsorted(classes, labels))
+
+
+def _are_amounts(numbers: np.ndarray) -> bool:
+    return target_kind(pd.Series(numbers), Column()) == "amounts"
 
 
 def _as_labels(y: Any) -> np.ndarray:
@@ -77,6 +92,8 @@ def _as_labels(y: Any) -> np.ndarray:
         and len({type(label) for label in labels}) == 1
         and not isinstance(labels[0], str)
     ):
-        labels = np.array(labels.tolist())
+        # The intervals of pd.cut become their text, which a saved model can hold.
+        are_intervals = isinstance(labels[0], pd.Interval)
+        labels = labels.astype(str) if are_intervals else np.array(labels.tolist())
     check_classification_targets(labels)
     return labels

@@ -1,9 +1,11 @@
 """Whatever a caller passes as X, as a DataFrame."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from pipeline.errors import InputError
@@ -18,6 +20,14 @@ def has_names(X: Any) -> bool:
 def as_frame(X: Any, fitting: bool = False) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
+    if isinstance(X, pd.Series) and any(isinstance(name, str) for name in X.index):
+        X = X.to_dict()
+    if isinstance(X, Mapping) and not issparse(X):
+        if any(map(pd.api.types.is_list_like, X.values())):
+            return pd.DataFrame(X)
+        X = [X]
+    if isinstance(X, list | tuple) and len(X) and all(isinstance(row, Mapping) for row in X):
+        return pd.DataFrame(list(X), dtype=object)  # so that no row changes another's type
     if hasattr(X, "to_pandas"):
         return pd.DataFrame(X.to_pandas())
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":

@@ -102,6 +102,7 @@ def _from_format_1(facts: dict[str, Any]) -> dict[str, Any]:
     """Format 1 held classifiers only."""
     classes = {key: facts[key] for key in ("classes", "class_dtype")}
     width = facts["architecture"].pop("classes")
+    facts["schema"].pop("classes", None)
     return facts | {
         "task": {"name": "classification", **classes, "positive": 1},
         "head": {"classes": width},

@@ -1,13 +1,17 @@
 """Reading the columns that the split goes by."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from pipeline.errors import InputError
 from pipeline.settings.data import Cell, Column
 from pipeline.settings.params import Split
-from pipeline.table.cells import to_categories
+from pipeline.table.cells import observed, to_categories
+from pipeline.table.dates import is_date
 from pipeline.table.inference import infer_schema
+from pipeline.table.people import find_group
 from pipeline.table.schema import Schema, find_column
 from pipeline.table.splits import Keys
 
@@ -21,15 +25,24 @@ def key_columns(split: Split, names: list[str]) -> list[str]:
     return [find_column(name, names, setting) for setting, name in named if isinstance(name, str)]
 
 
-def read_keys(cells: pd.DataFrame, schema: Schema, split: Split, defaults: Column) -> Keys:
+def read_keys(
+    cells: pd.DataFrame, schema: Schema, split: Split, defaults: Column, typed: Collection[str] = ()
+) -> Keys:
+    """`typed` lists the columns whose type the user has given."""
     keys, names = Keys(), list(cells.columns)
-    if split.group:
-        name = keys.group_column = find_column(split.group, names, "split.group")
-        codes = to_categories(cells[name], schema.columns[name]).codes
-        keys.groups = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
-        if codes.min() >= 0 and codes.max() < _FEW_GROUPS:
-            first_rows = np.unique(codes, return_index=True)[1]
-            keys.group_names = [str(cell).strip() for cell in cells[name].iloc[first_rows]]
+    if isinstance(split.group, str):
+        group = find_group(cells, schema, split.group)
+    elif split.group is None:  # a time or a site repeats too, but is no person
+        group = find_group(cells.drop(columns=key_columns(split, names)), schema, declared=typed)
+    else:
+        group = None
+    if group:
+        keys.group_column, keys.groups = group
+        if split.group and group.codes.max() < _FEW_GROUPS:  # sites; people are never named
+            first_rows = np.unique(group.codes, return_index=True)[1]
+            firsts = cells[group.name].iloc[first_rows]
+            if to_categories(firsts, schema.columns[group.name]).codes.min() >= 0:
+                keys.group_names = [str(cell).strip() for cell in firsts]
     if split.time:
         name = find_column(split.time, names, "split.time")
         keys.times = _times(cells[[name]], schema.columns[name], defaults)
@@ -46,11 +59,8 @@ def read_keys(cells: pd.DataFrame, schema: Schema, split: Split, defaults: Colum
 
 def _times(cells: pd.DataFrame, column: Column, defaults: Column) -> np.ndarray:
     (name,) = cells.columns
-    is_date = (
-        cells[name].dtype.kind == "M"
-        or cells[name].astype("str").str.contains(r"\d[-/.]\d+[-/.]\d|[a-zA-Z]{3}.?\d").any()
-    )
-    as_time = column.model_copy(update={"type": "date" if is_date else "numeric"})
+    has_dates = any(is_date(cell) for cell, _ in observed(cells[name], column)[:100])
+    as_time = column.model_copy(update={"type": "date" if has_dates else "numeric"})
     times = infer_schema(cells, {name: as_time}, defaults).parse(cells).values[:, 0]
     if np.isnan(times).any():
         where = f"{cells.index.name} {cells.index[np.isnan(times)][0]}"

@@ -80,7 +80,7 @@ def read_classes(
     if not stated and target_kind(cells, column) == "amounts":
         raise InputError(
             f"the target {cells.name!r} looks continuous: it has {len(keys):,} different numbers. "
-            "If they are classes, set its type to categorical in data.columns (--categorical)."
+            "If they are classes, set data.task to classification (--task)."
         )
     check_classes(keys, repr(cells.name))
     counts = np.bincount(codes[codes >= 0], minlength=len(keys))

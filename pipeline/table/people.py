@@ -10,7 +10,7 @@ import pandas as pd
 from pipeline.errors import InputError
 from pipeline.settings.data import Column
 from pipeline.table.cells import to_categories
-from pipeline.table.schema import Schema, find_column
+from pipeline.table.schema import Schema, find_column, locate
 
 MANY = 20  # fewer distinct values than this say nothing about being unique
 FEWEST_PEOPLE = 8  # fewer cannot be dealt to training, validation and test
@@ -38,7 +38,7 @@ class Group(NamedTuple):
     @property
     def note(self) -> str:
         return (
-            f"Rows with the same {self.name!r} stay on one side of every split: "
+            f"Rows with the same {self.name!r} stay together wherever rows are held out: "
             f"{len(self.codes):,} rows in {self.codes.max() + 1:,} groups."
         )
 
@@ -72,22 +72,20 @@ def find_group(
     """The column that `named` names, or else an identifier that repeats.
 
     A feature that could be a person or a ward is an error that asks, unless the user has given
-    it a type: `declared` lists those columns.
+    it a type: `declared` lists those columns. Columns that `cells` lacks are passed over.
     """
     if named:
         return _group(cells[find_column(named, list(cells.columns), "split.group")], schema)
-    people = [
-        name
-        for name, column in schema.columns.items()
-        if naming(name) == "person" and column.type in ("id", "categorical")
-    ]
-    for names in people, schema.ids:
+    types = {name: column.type for name, column in schema.columns.items() if name in cells}
+    ids = [name for name, kind in types.items() if kind == "id"]
+    coded = [name for name, kind in types.items() if kind in ("id", "categorical")]
+    for names in [name for name in coded if naming(name) == "person"], ids:
         groups = [_group(cells[name], schema) for name in names]
         repeating = [g for g in groups if FEWEST_PEOPLE <= g.codes.max() + 1 < len(cells)]
         if repeating:  # the coarsest, as a patient holds several admissions
             return min(repeating, key=lambda group: group.codes.max())
-    typed_by_user = {find_column(name, list(cells.columns), "data.columns") for name in declared}
-    for name in schema.features:
+    typed_by_user = {list(types)[place] for place in locate(list(declared), list(types)).values()}
+    for name in coded:
         if name not in typed_by_user and _could_be_people(name, cells, schema):
             raise InputError(
                 f"column {name!r} repeats, and could name people or places. If it names people, "
@@ -120,10 +118,10 @@ def _could_be_people(name: str, cells: pd.DataFrame, schema: Schema) -> bool:
     if len(keys) < MANY:
         return False
     # With no name to go by: people have traits, such as height, that all their rows share.
-    rows = np.flatnonzero(codes >= 0)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))  # files come sorted
     rows = rows[np.argsort(codes[rows], kind="stable")][:5000]
     follows_own = np.diff(codes[rows]) == 0
-    numeric = [other for other in schema.features if schema.columns[other].type != "categorical"]
+    numeric = [other for other in cells if schema.columns[other].type in ("numeric", "date")]
     return any(_is_trait(cells[other].iloc[rows], follows_own) for other in numeric)
 
 

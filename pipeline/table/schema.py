@@ -13,7 +13,7 @@ from pipeline.errors import InputError, suggestion
 from pipeline.files.layout import checked_names
 from pipeline.files.words import name_key
 from pipeline.settings.checking import Section
-from pipeline.settings.data import Cell, Column
+from pipeline.settings.data import Column
 from pipeline.table.cells import to_categories
 from pipeline.table.dates import to_dates
 from pipeline.table.numbers import to_numbers
@@ -40,7 +40,6 @@ class Schema(Section):
     left_out: dict[str, str] = Field(default_factory=dict)  # why a column is no feature
     target: str | None = None
     names: list[str] | None = None  # all columns in order, if the file had no header
-    classes: list[Cell] = Field(default_factory=list)
 
     @property
     def features(self) -> list[str]:

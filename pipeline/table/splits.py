@@ -28,7 +28,7 @@ Part = tuple[str, np.ndarray, np.ndarray]  # a name, which rows train, which row
 class Keys:
     """What ties rows together, puts them in order or names them as test rows."""
 
-    groups: np.ndarray | None = None  # codes; a row without a group has a negative one of its own
+    groups: np.ndarray | None = None  # codes; a row without a group has one of its own
     times: np.ndarray | None = None
     named_test: np.ndarray | None = None
     group_column: str | None = None

@@ -48,6 +48,7 @@ def read_dataset(data: Data, split: Split, asking: bool = False) -> tuple[Datase
         schema = infer_schema(cells, declared, defaults, separator=reading.separator)
         schema.target = target
         schema.names = names if data.names or data.header is False else None
-        keys, features = read_keys(cells, schema, split, defaults), schema.parse(cells)
+        typed = [name for name, column in declared.items() if column.type]
+        keys, features = read_keys(cells, schema, split, defaults, typed), schema.parse(cells)
     lines, notes = cells.index.to_numpy(), reading.notes + reading_notes(cells, schema)
     return Dataset(schema, task, features, targets, lines, keys, md5(path), notes), cells

@@ -17,13 +17,16 @@ class ServedModel(mlflow.pyfunc.PythonModel):
     # MLflow would turn an annotation into a signature, and enforce it.
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         from pipeline.errors import InputError
+        from pipeline.predictor.drift import row_warnings
         from pipeline.table.records import parse_records
 
         try:
             features = parse_records(model_input, self.model.schema)
         except InputError as error:  # the server passes on the message of MLflow's errors only
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        return self.model.predictions(features)
+        table = self.model.predictions(features)
+        table["warnings"] = row_warnings(self.model, features)
+        return table
 
 
 mlflow.models.set_model(ServedModel())

@@ -135,7 +135,6 @@ def test_a_sparse_first_row_without_a_header_is_kept(tmp_path):
         (text().replace("yes", "no"), "only one class"),
         (text().replace("yes", "maybe", 1), "too few to split: 'maybe'"),
         (text().replace("ill", "il"), "'ill'.*Did you mean 'il'"),
-        (text(rows=[["a", "ill"], *([str(i), str(i / 7)] for i in range(40))]), "looks continuous"),
     ],
 )
 def test_a_fault_is_named_with_its_file(tmp_path, content, message):

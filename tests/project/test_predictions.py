@@ -64,6 +64,14 @@ def test_an_absent_column_is_an_error_unless_on_purpose(predict, tmp_path):
     assert len(predict(NEW.drop(columns="age"), "--absent", "age")) == 200
     with pytest.raises(SystemExit, match="would overwrite"):
         predict(NEW, output="new.csv")
+    with pytest.raises(SystemExit, match="would overwrite"):
+        predict(NEW, output="nodir/../new.csv")
+
+
+def test_an_id_is_carried_in_another_spelling_or_missed_aloud(predict, capsys):
+    assert "Patient Id" in predict(NEW.rename(columns={"patient_id": "Patient Id"}))
+    predict(NEW.rename(columns={"patient_id": "who"}))
+    assert "no column 'patient_id' to copy" in capsys.readouterr().err
 
 
 def test_formulas_stay_text(predict):
