@@ -75,7 +75,7 @@ def _compute(
     if not todo:
         return []
     todo.sort(key=lambda job: (job.fold, job.train_rate))  # an even pace, for the time left
-    finished = run_jobs({job: job.run for job in todo}, datasets, study)
+    finished = run_jobs([(job, job.run) for job in todo], datasets, study)
     bar, failures = ProgressBar("study", len(todo), "fit"), []
     for job, outcome in finished:
         if isinstance(outcome, BaseException):

@@ -1,7 +1,6 @@
 """`naim upgrade`: bring a project's generated files up to date, and keep what the user wrote."""
 
 import dataclasses
-import io
 import shutil
 from argparse import Namespace
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pipeline.commands.scaffold import TEMPLATES, dvc_yaml
 from pipeline.disk import write_text
 from pipeline.errors import InputError
 from pipeline.settings.describing import SELDOM_CHANGED, sections
+from pipeline.settings.editing import dumped, editable
 from pipeline.settings.model import ModelSettings
 from pipeline.settings.params import DEFAULT, load_params, preset_of
 
@@ -25,20 +25,17 @@ _BACKUPS = Path(".naim/before_upgrade")
 
 def run(_: Namespace) -> None:
     load_params()  # nothing is changed in a project whose settings are faulty
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 120
-    yaml.representer.add_representer(type(None), _as_null)
-    graph = yaml.load(_GRAPH)
+    graph = editable(_GRAPH)
     if "code" not in graph.get("stages", {}):
         raise InputError("This folder was not made by `naim init`, so it has nothing to upgrade.")
     made_with = project_format(graph["stages"]["code"]["cmd"].split()[3:])
 
-    params = yaml.load(paths.PARAMS)
+    params = editable(paths.PARAMS)
     notes = list(_release_old_defaults(params)) if made_with == 1 else []
     added = list(_add_new_settings(params))
-    texts = {_GRAPH: _new_graph(graph, yaml), _IGNORED: _new_ignored()}
+    texts = {_GRAPH: _new_graph(graph), _IGNORED: _new_ignored()}
     if notes or added:
-        texts = {paths.PARAMS: _dumped(params, yaml), **texts}
+        texts = {paths.PARAMS: dumped(params), **texts}
     changed = [path for path, text in texts.items() if text != _read(path)]
     for path in changed:
         if path.exists():
@@ -93,17 +90,17 @@ def _add_new_settings(params: Any) -> Iterator[str]:
                 yield f"models.{name}.{each.name}"
 
 
-def _new_graph(old: Any, yaml: YAML) -> str:
+def _new_graph(old: Any) -> str:
     """Ours as generated, with any stages and sections that the user added."""
     text = dvc_yaml(in_checkout=False)
-    new = yaml.load(text)
+    new = editable(text)
     own_stages = {name: stage for name, stage in old["stages"].items() if name not in new["stages"]}
     own_sections = {name: section for name, section in old.items() if name not in new}
     if not own_stages and not own_sections:
         return text
     new["stages"].update(own_stages)
     new.update(own_sections)
-    return _dumped(new, yaml)
+    return dumped(new)
 
 
 def _new_ignored() -> str:
@@ -115,13 +112,3 @@ def _new_ignored() -> str:
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8") if path.exists() else ""
-
-
-def _dumped(document: Any, yaml: YAML) -> str:
-    text = io.StringIO()
-    yaml.dump(document, text)
-    return text.getvalue()
-
-
-def _as_null(representer: Any, _: None) -> Any:
-    return representer.represent_scalar("tag:yaml.org,2002:null", "null")

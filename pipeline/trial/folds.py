@@ -44,7 +44,7 @@ def run_folds(
         for number, fold in enumerate(folds)
     }
     bar = ProgressBar("folds", len(jobs), "fit")
-    for (name, number), outcome in run_jobs(jobs, trial, where):
+    for (name, number), outcome in run_jobs(jobs.items(), trial, where):
         if isinstance(outcome, BaseException):
             with about(f"{name}, fold {folds[number].name}"):
                 raise outcome

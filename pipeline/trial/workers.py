@@ -5,10 +5,10 @@ import os
 import threading
 import time
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import joblib
@@ -30,13 +30,13 @@ _held: list[Any] = []  # what the jobs share, in a local worker
 
 
 def run_jobs(
-    jobs: Mapping[Key, Callable[[Shared], Result]], shared: Shared, where: Study
+    jobs: Iterable[tuple[Key, Callable[[Shared], Result]]], shared: Shared, where: Study
 ) -> Iterator[tuple[Key, Result | BaseException]]:
-    """Each job's result or error, as it finishes."""
-    checked = {key: partial(_run, job, fitting_code()) for key, job in jobs.items()}
-    if where.scheduler and jobs:
+    """Each job's result or error, as it finishes. A job is taken only when a worker is free."""
+    checked = ((key, partial(_run, job, fitting_code())) for key, job in jobs)
+    if where.scheduler:
         return _run_on_cluster(checked, shared, where.scheduler)
-    return _run_locally(checked, shared, where.workers)
+    return _run_locally(checked, shared, where.workers or joblib.cpu_count())
 
 
 def _run(job: Callable[[Shared], Result], code: str, shared: Shared) -> Result:
@@ -48,7 +48,7 @@ def _run(job: Callable[[Shared], Result], code: str, shared: Shared) -> Result:
 
 
 def _run_locally(
-    jobs: Mapping[Key, Callable[..., Any]], shared: object, workers: int | None
+    jobs: Iterator[tuple[Key, Callable[..., Any]]], shared: object, workers: int
 ) -> Iterator[tuple[Key, Any]]:
     """Each worker is a pool of its own, so one that crashes takes no other job with it."""
 
@@ -59,18 +59,20 @@ def _run_locally(
 
     # Loky restarts a worker whose memory has grown, which is harmless.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    idle = [new_worker() for _ in range(min(len(jobs), workers or joblib.cpu_count()))]
-    waiting = deque(jobs)
+    idle: list[loky.ProcessPoolExecutor] = []
     running: dict[Future[Any], tuple[Key, loky.ProcessPoolExecutor]] = {}
     try:
-        while waiting or running:
-            while waiting and idle:
-                job, worker = waiting.popleft(), idle.pop()
-                running[worker.submit(_run_held, jobs[job])] = job, worker
+        while True:
+            for key, job in islice(jobs, workers - len(running)):
+                worker = idle.pop() if idle else new_worker()
+                running[worker.submit(_run_held, job)] = key, worker
+            if not running:
+                return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                (job, worker), error = running.pop(future), future.exception()
-                idle.append(new_worker() if isinstance(error, loky.BrokenProcessPool) else worker)
-                yield job, error or future.result()
+                (key, worker), error = running.pop(future), future.exception()
+                if not isinstance(error, loky.BrokenProcessPool):
+                    idle.append(worker)
+                yield key, error or future.result()
     finally:
         for worker in [*idle, *(worker for _, worker in running.values())]:
             worker.shutdown(kill_workers=True)
@@ -92,7 +94,7 @@ def _run_held(job: Callable[[Any], Result]) -> Result:
 
 
 def _run_on_cluster(
-    jobs: Mapping[Key, Callable[..., Any]], shared: object, scheduler: str
+    jobs: Iterator[tuple[Key, Callable[..., Any]]], shared: object, scheduler: str
 ) -> Iterator[tuple[Key, Any]]:
     if not importlib.util.find_spec("distributed"):
         raise InputError("study.scheduler needs Dask: install the `cluster` extra.")
@@ -111,10 +113,18 @@ def _run_on_cluster(
         # As tasks, unlike scattered data, the tables outlive every worker that held them.
         with warnings.catch_warnings(action="ignore"):  # of a large graph, which is sent once
             held = client.compute(dask.delayed(shared, traverse=False))
-        futures = {client.submit(job, held, pure=False): key for key, job in jobs.items()}
-        for future in as_completed(futures, loop=client.loop):
+        running: dict[Any, Key] = {}
+        finished = as_completed(loop=client.loop)
+        while True:
+            free = max(1, sum(client.nthreads().values())) - len(running)
+            for key, job in islice(jobs, max(0, free)):
+                running[future := client.submit(job, held, pure=False)] = key
+                finished.add(future)
+            if not running:
+                return
+            future = next(finished)
             try:
                 outcome = future.result()
             except Exception as error:  # any failure of a user's model
                 outcome = error
-            yield futures[future], outcome
+            yield running.pop(future), outcome
