@@ -76,6 +76,10 @@ def _parser() -> ArgumentParser:
 
     command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
 
+    tune = command("tune", "search a model's settings, and keep them if they gain more than noise")
+    tune.add_argument("--minutes", type=float, default=5, help="the time to take (default: 5)")
+    tune.add_argument("--model", metavar="NAME", help="an entry of models (default: the last)")
+
     command("upgrade", "bring a project that an earlier release made up to date")
 
     ui = command("ui", "open MLflow's table of runs")
