@@ -1,8 +1,12 @@
-"""How to read the public tables, from a folder of UCI's files. docs/benchmarks.md lists them."""
+"""How to read the public tables, from a folder with paper/, natural/ and wide/ in it.
+
+docs/benchmarks.md lists them.
+"""
 
 from pathlib import Path
 from typing import Any
 
+SET_ASIDE = ("churn", "physionet", "math", "star", "colon")  # no default was tuned on these
 _MI_LATER_OUTCOMES = (
     "FIBR_PREDS PREDS_TAH JELUD_TAH FIBR_JELUD A_V_BLOK OTEK_LANC "
     "RAZRIV DRESSLER ZSN REC_IM P_IM_STEN"
@@ -23,6 +27,7 @@ def _table(path: Path | str, target: str | int, **settings: Any) -> dict[str, An
 
 
 def paper(folder: Path) -> dict[str, Any]:
+    folder = folder / "paper"
     codes = dict.fromkeys(["OperatingSystems", "Browser", "Region", "TrafficType"], "categorical")
     return {
         "Adult": _table(_joined("adult.csv", [folder / "adult.data", folder / "adult.test"]), 15),
@@ -34,6 +39,7 @@ def paper(folder: Path) -> dict[str, Any]:
 
 
 def natural(folder: Path) -> dict[str, Any]:
+    folder = folder / "natural"
     heart = _joined("heart.csv", sorted(folder.glob("processed.*.data")))
     horse_leaks = {f"column_{number}": "ignore" for number in (3, 24, 25, 26, 27, 28)}
     diagnoses = dict.fromkeys(["diag_1", "diag_2", "diag_3"], "categorical")
@@ -48,3 +54,42 @@ def natural(folder: Path) -> dict[str, Any]:
         ),
         "Diabetes": _table(folder / "dataset_diabetes.zip", "readmitted", columns=diagnoses),
     }
+
+
+def _wide(folder: Path, name: str, target: str, **settings: Any) -> tuple[str, dict[str, Any]]:
+    if name == "support":  # each of its outcomes would give the others away
+        others = {"hospdead", "slos", "death", "d.time"} - {target, settings.get("duration")}
+        settings["columns"] = dict.fromkeys(sorted(others), "ignore")
+    return name, _table(folder / "wide" / f"{name}.csv.gz", target, **settings)
+
+
+def wide(folder: Path) -> dict[str, Any]:
+    targets = {"email": "spam", "attrition": "Attrition", "hpc": "class", "support": "hospdead"}
+    targets |= {
+        "churn": "churn",
+        "physionet": "Outcome",
+        "math": "CourseSuccess",
+        "leaf": "species",
+    }
+    return dict(_wide(folder, name, target) for name, target in targets.items())
+
+
+def numbers(folder: Path) -> dict[str, Any]:
+    targets = {
+        "concrete": "compressive_strength",
+        "ames": "Sale_Price",
+        "support": "slos",
+        "star": "math3",
+    }
+    return dict(_wide(folder, name, target, task="regression") for name, target in targets.items())
+
+
+def times(folder: Path) -> dict[str, Any]:
+    targets = {
+        "rotterdam": ("death", "dtime"),
+        "support": ("death", "d.time"),
+        "colon": ("status", "time"),
+    }
+    return dict(
+        _wide(folder, name, event, duration=time) for name, (event, time) in targets.items()
+    )

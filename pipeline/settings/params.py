@@ -149,7 +149,7 @@ class CustomRival(Section):
     estimator: str
     settings: dict[str, Any] = {}
     impute: Literal["mean", "knn", "mice"] | None = None
-    masked: bool | Share = False  # a number is the chance that a row has values hidden
+    masked: bool = False
 
 
 class Study(Section):

@@ -12,6 +12,7 @@ from pipeline.errors import InputError, suggestion
 #   same, with a few curves of each numeric feature.
 # - categories: a frame with categorical columns. named_gaps: the same, with a gap as a category.
 Form = Literal["one_hot", "indicators", "splines", "categories", "named_gaps"]
+MASKING = 0.8  # `masked50_` names another chance, in percent
 PATIENCE = 50
 _ROUNDS = 3000
 _SURVIVAL = "pipeline.trial.survival_rivals"
@@ -84,9 +85,11 @@ RECIPES = {
 }
 
 
-def parse_rival(name: str) -> tuple[str, str | None, bool]:
-    """The learner, imputer and masking that a rival's name stands for."""
-    masked, impute, learner = re.findall(r"(masked_)?(?:(mean|knn|mice)_)?(.*)", name)[0]
+def parse_rival(name: str) -> tuple[str, str | None, float]:
+    """The learner and imputer that a name stands for, and the chance that a row is masked."""
+    masked, percent, impute, learner = re.findall(
+        r"(masked(\d\d)?_)?(?:(mean|knn|mice)_)?(.*)", name
+    )[0]
     if learner not in RECIPES:
         raise InputError(
             f"there is no rival {name!r}.{suggestion(learner, RECIPES)} Names are "
@@ -98,4 +101,4 @@ def parse_rival(name: str) -> tuple[str, str | None, bool]:
         library
     ):
         raise InputError(f"{name!r} needs {library}: install the `trees` extra.")
-    return learner, impute or None, bool(masked)
+    return learner, impute or None, int(percent) / 100 if percent else MASKING * bool(masked)

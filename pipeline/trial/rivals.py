@@ -22,14 +22,13 @@ from pipeline.predictor.hiding import hide_at_random
 from pipeline.predictor.learner import Fitted, Lesson
 from pipeline.provenance import versions
 from pipeline.settings.params import CustomRival
-from pipeline.settings.rivals import PATIENCE, RECIPES, Recipe, parse_rival
+from pipeline.settings.rivals import MASKING, PATIENCE, RECIPES, Recipe, parse_rival
 from pipeline.task.base import Task
 from pipeline.task.catalogue import TASKS
 from pipeline.task.dataset import Labelled
 
 _COPIES = 10
 _MOST_COPIED_CELLS = 40_000_000  # fewer copies of a large table, so that memory stays bounded
-_MASK_PROBABILITY = 0.8
 _FEW_ROWS = 20_000  # with more, the held-out rows would add next to nothing
 _BOOSTERS = ("boosting", "lightgbm", "xgboost", "catboost")
 
@@ -65,9 +64,9 @@ class Rival:
     ) -> "Rival":
         if own := (custom or {}).get(name):
             recipe = Recipe(dict.fromkeys(TASKS, own.estimator), own.settings)
-            return cls("custom", recipe, own.impute, _masking(own.masked), seed)
-        kind, impute, masked = parse_rival(name)
-        return cls(kind, RECIPES[kind], impute, _masking(masked), seed)
+            return cls("custom", recipe, own.impute, MASKING * own.masked, seed)
+        kind, impute, masking = parse_rival(name)
+        return cls(kind, RECIPES[kind], impute, masking, seed)
 
     def check_task(self, task: Task) -> None:
         if task.name not in self.recipe.estimators:
@@ -199,10 +198,6 @@ class Rival:
 
                 model = CalibratedClassifierCV(model, cv=3, ensemble=False)  # Platt's scaling
         return model.fit(*train), {}
-
-
-def _masking(masked: bool | float) -> float:
-    return _MASK_PROBABILITY if masked is True else float(masked)
 
 
 @cache
