@@ -7,9 +7,18 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from pipeline.settings.checking import checked
+from pipeline.settings.data import Data
+from pipeline.settings.params import Decision, Split
+from pipeline.table.splits import Fold
+from pipeline.task.loading import read_dataset
+from pipeline.task.planning import plan_tests
+from pipeline.trial.trial import Trial
 
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -32,6 +41,16 @@ def synthetic(rows: int, features: int, missing: float) -> tuple[pd.DataFrame, n
     for name in table.columns[3::4]:
         table[name] = pd.cut(table[name], [-9, -1, 0, 1, 9], labels=list("abcd")).astype("str")
     return table.copy(), labels  # the copy joins the pieces
+
+
+def first_fold(table: dict[str, Any]) -> tuple[Trial, Fold]:
+    """As a study of five folds has it."""
+    split = Split()
+    dataset = read_dataset(checked(Data, table), split)[0]
+    trial = Trial(
+        dataset, None, {}, Decision(metric="none"), split.validation_share, wants_held_out=False
+    )
+    return trial, plan_tests(dataset, split, 5).folds[0]
 
 
 def measure(command: str, folder: Path) -> tuple[float, float]:
