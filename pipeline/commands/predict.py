@@ -10,7 +10,7 @@ import pandas as pd
 
 from pipeline import paths
 from pipeline.disk import read_json
-from pipeline.errors import InputError, about
+from pipeline.errors import InputError
 from pipeline.files.layout import Reading
 from pipeline.files.reader import is_empty, read_chunks
 from pipeline.files.writing import write_chunks
@@ -78,7 +78,7 @@ def _predictions(
     step = max(
         1, _MOST_NUMBERS_A_CHUNK // (model.head.width * (len(schema.features) if explain else 1))
     )
-    with about(arguments.file):
+    with reading.explaining(arguments.file):
         for chunk in read_chunks(arguments.file, reading):
             names = list(chunk.columns)
             carried = _carried_ids(schema.ids, names, reading)

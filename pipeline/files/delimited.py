@@ -61,7 +61,7 @@ def _blocks(file: BinaryIO, reading: Reading) -> Iterator[str]:
             rest = text.readline(BLOCK_SIZE)
             if len(rest) == BLOCK_SIZE:
                 raise InputError("a line is longer than 8 MB, so this is not a table.")
-            if len(block) > _MOST_BLANK and block.isspace():
+            if len(block) > _MOST_BLANK and block[-_MOST_BLANK:].isspace():
                 raise InputError("it has megabytes of blank lines, so this is not a table.")
             block = (block + rest).removeprefix("\ufeff").replace("\0", "")
             yield block if block.endswith("\n") else block + "\n"

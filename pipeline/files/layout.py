@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -22,6 +24,7 @@ class Reading:
     target: str | None = None  # a file without a header may leave this column out
     separator: str | None = None  # as found, if the file is delimited text
     max_cells: int | None = None
+    choice: str = ""  # which sheet was read, where there are several and none was named
     notes: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
 
@@ -32,6 +35,14 @@ class Reading:
                 "data.skip_bad_rows to true (--skip-bad-rows on the command line)."
             )
         self.skipped.append(line)
+
+    @contextmanager
+    def explaining(self, path: Path) -> Iterator[None]:
+        """Errors inside name the file, and the sheet if it may have been the wrong one."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{path}: {error} {self.choice}".rstrip()) from None
 
     def check_size(self, cells: int) -> None:
         if self.max_cells and cells > self.max_cells:
@@ -47,7 +58,8 @@ class Reading:
         if wanted and wanted not in names:
             raise InputError(f"it holds no {what} named {wanted!r} (data.sheet), only {names}.")
         if wanted not in names and len(names) > 1:
-            self.notes.append(f"Read the {what} {names[0]!r}; data.sheet (--sheet) picks another.")
+            self.choice = f"Read the {what} {names[0]!r}; data.sheet (--sheet) picks another."
+            self.notes.append(self.choice)
         return wanted if wanted in names else names[0]
 
 

@@ -19,6 +19,7 @@ from pipeline.files.words import MISSING_MARKERS, name_key, tidy
 from pipeline.settings.data import Column
 
 PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?|[-+]?\.\d+")
+_SAMPLE = 20_000
 TRUTH = dict.fromkeys(("1", "true", "yes", "y", "t"), True)
 TRUTH |= dict.fromkeys(("0", "false", "no", "n", "f"), False)
 
@@ -95,6 +96,11 @@ def observed(cells: pd.Series, column: Column) -> list[tuple[Any, int]]:
     counts = np.bincount(found.codes + 1, minlength=len(found.values) + 1)[1:].tolist()
     pairs = zip(found.values, counts, strict=True)
     return [(cell, count) for cell, count in pairs if category_key(cell) not in missing]
+
+
+def sampled(cells: pd.Series) -> pd.Series:
+    """Enough cells, from all over a long column, to tell what most of it is like."""
+    return cells if len(cells) <= _SAMPLE else cells.sample(_SAMPLE, random_state=0)
 
 
 def texts(values: list[tuple[Any, int]]) -> Counter[str]:

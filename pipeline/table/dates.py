@@ -72,15 +72,17 @@ def is_date(cell: Any) -> bool:
 
 def settle_dates(cells: pd.Series, column: Column) -> None:
     """Fill in the order and the century that the user has not stated."""
-    values = [] if cells.dtype.kind == "M" else observed(cells, column)
-    dates = [parts for text in texts(values) if not _ISO.match(text) and (parts := _parts(text))]
+    values = []
+    if cells.dtype.kind != "M":
+        values = observed(cells[~cells.astype("str").str.match(_ISO.pattern)], column)
+    dates = [parts for text in texts(values) if (parts := _parts(text))]
     column.date_order = column.date_order or _evident_order([d for d in dates if "first" in d])
     if column.first_year is not None:
         return
     if short := {int(year) for year in _years(dates, column.date_order) if len(year) == 2}:
         column.first_year = _century_around(_likely_years(short))
-    elif len(seconds := (found := to_dates(cells, column))[~np.isnan(found)]):
-        middle = np.datetime64(int(np.median(seconds)), "s").astype("datetime64[Y]")
+    elif not np.isnan(seconds := to_dates(cells, column)).all():
+        middle = np.datetime64(int(np.nanmedian(seconds)), "s").astype("datetime64[Y]")
         column.first_year = _century_around([1970 + int(middle.astype(int))])
 
 

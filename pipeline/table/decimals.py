@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self, cast
+from typing import Self, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -24,22 +24,26 @@ class Evidence:
     unclear: Counter[str] = field(default_factory=Counter)  # by text, the cells that both fit
     has_thousands: bool = False  # beyond doubt, as in 1,250.5
     has_bare_numbers: bool = False
+    could_be_lists: bool = False  # of codes, as `3,1` could; then its commas prove nothing
     could_be_options: bool = False  # as `1,2` could be two ticked boxes
 
     @classmethod
     def of(cls, cells: pd.Series, column: Column) -> Self:
         if cells.dtype.kind != "O":
             return cls()
-        if plain_numbers(cells, Column()) is not None:  # no commas, so the start may do
-            start = cls._count(cells.iloc[:500], column)
-            if start.shown or not cells.str.contains(".", regex=False).any():
-                return start
+        for mark in get_args(DecimalMark):
+            if plain_numbers(cells, Column(decimal=mark)) is not None:  # it has no other mark
+                start = cls._count(cells.iloc[:500], column)
+                is_clear = start.shown and not start.could_be_lists
+                if is_clear or not cells.str.contains(mark, regex=False).any():
+                    return start
         return cls._count(cells, column)
 
     @classmethod
     def _count(cls, cells: pd.Series, column: Column) -> Self:
         written = texts(observed(cells, column))
         evidence = cls(could_be_options=could_be_options(written))
+        evidence.could_be_lists = all(map(_OPTIONS.fullmatch, written))
         for text, count in written.items():
             found = readings(split_limit(text)[1])
             if len(found) == 1:
@@ -72,7 +76,7 @@ def could_be_options(written: Iterable[str]) -> bool:
 
 def table_mark(columns: Iterable[Evidence]) -> DecimalMark | None:
     """The mark that the numeric columns show, if they agree."""
-    return _only({mark for one in columns if not one.could_be_options for mark in one.shown})
+    return _only({mark for one in columns if not one.could_be_lists for mark in one.shown})
 
 
 def settle_decimal(
@@ -84,8 +88,8 @@ def settle_decimal(
 ) -> None:
     """Fill in the column's mark, or ask. `others` is the mark of the table's other columns."""
     is_stated = column.decimal is not None
-    if others == "," and evidence.unclear and not _commas_speak_for(evidence, separator):
-        others = None
+    if others == separator == "," and any("." in text for text in evidence.unclear):
+        others = None  # a program that puts commas between fields puts no points between thousands
     column.decimal = column.decimal or evidence.mark or others
     if evidence.unclear and not _is_settled(column.decimal, is_stated, evidence, separator):
         found = distinct(cells)
@@ -94,12 +98,6 @@ def settle_decimal(
     if column.decimal and column.thousands is None and not is_stated:
         grouped = any(column.decimal not in text for text in evidence.unclear)
         column.thousands = grouped or evidence.has_thousands
-
-
-def _commas_speak_for(evidence: Evidence, separator: str | None) -> bool:
-    """Whether commas in other columns make 1.100 a thousand. They may only be lists of codes."""
-    has_points = any("." in text for text in evidence.unclear)
-    return not has_points or separator == ";" or (evidence.has_bare_numbers and separator != ",")
 
 
 def _is_settled(

@@ -13,7 +13,14 @@ import pandas as pd
 from pipeline.errors import InputError, suggestion
 from pipeline.files.words import Coded
 from pipeline.settings.data import Column, ColumnType
-from pipeline.table.cells import category_key, distinct, markers, observed, read_each, texts
+from pipeline.table.cells import (
+    category_key,
+    markers,
+    observed,
+    read_each,
+    sampled,
+    texts,
+)
 from pipeline.table.dates import is_date, settle_dates
 from pipeline.table.decimals import Evidence, could_be_options, settle_decimal, table_mark
 from pipeline.table.numbers import (
@@ -32,8 +39,8 @@ _INDEX_NAME = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|column_1", re.
 _WITH_UNIT = re.compile(r"[<>~$€£]? ?[-+]?\d[\d.,]* ?(%|[$€£]|[a-zµμ°/]{1,6})?", re.I)
 _ZERO_PADDED = r"\s*0\d+\s*"
 # How databases, Stata and spreadsheets write a gap. Unlike `ND` or `-`, these mean nothing else.
-_PROGRAM_MARKER = re.compile(r"\\n|\.[a-z]|#(null!|div/0!|ref!|value!|num!|name\?)")
-_SAMPLE = 50_000
+_PROGRAM_MARKER = r"\\n|\.[a-z]|#(null!|div/0!|ref!|value!|num!|name\?)"
+_MOST_TESTED = 5000
 
 Finding = tuple[ColumnType, str]  # a type, and for one that is no feature, the reason
 Values = list[tuple[Any, int]]  # each value that is not missing, and its number of cells
@@ -95,8 +102,8 @@ def with_markers(cells: pd.Series, declared: Column | None, defaults: Column) ->
     may_hold_text = cells.dtype.kind == "O" and column.type != "ignore" and not _holds_lists(cells)
     if may_hold_text and plain_numbers(cells, Column()) is None:
         known = markers(column).union(map(category_key, column.keep))
-        written = (cell.strip() for cell in distinct(cells).values if isinstance(cell, str))
-        left = {text for text in written if _PROGRAM_MARKER.fullmatch(text.lower())}
+        written = pd.Series(cells.astype("str").unique(), dtype="str").str.strip()
+        left = set(written[written.str.fullmatch(_PROGRAM_MARKER, case=False)])
         column.missing += sorted(text for text in left if category_key(text) not in known)
     return column
 
@@ -111,7 +118,7 @@ def are_padded_codes(cells: pd.Series) -> bool:
     """Whether leading zeros mark codes, as in postcodes. One `09` among ages does not."""
     if cells.dtype.kind != "O":
         return False
-    text = cells.astype("str")
+    text = sampled(cells).astype("str")
     padded = text.str.fullmatch(_ZERO_PADDED)
     if not padded.any():
         return False
@@ -168,7 +175,7 @@ def _settle_numbers(
 def _kind_of_numbers(cells: pd.Series, column: Column) -> Literal["clock", "empty"] | None:
     if (numbers := plain_numbers(cells, Column())) is not None:
         return "empty" if np.isnan(numbers).all() else None
-    values = observed(cells.iloc[:_SAMPLE], column) or observed(cells, column)
+    values = observed(sampled(cells), column) or observed(cells, column)
     if not values:
         return "empty"
     return "clock" if column.cells == "clock" or _share(values, _is_clock) > 0.5 else None
@@ -190,15 +197,15 @@ def _infer(cells: pd.Series, column: Column, is_first: bool) -> Finding:
     if (numbers := plain_numbers(cells, Column())) is not None:
         return _infer_numbers(name, numbers[np.isfinite(numbers)], is_first)
 
-    values = observed(cells, column)
+    values = observed(sampled(cells), column) or observed(cells, column)
     if all(_is_amount(cell) for cell, _ in values):  # typed, as in a workbook
         numbers = read_each(cells, column, lambda cell, _: cell if _is_amount(cell) else np.nan)
         numbers = numbers.astype(np.float64)
         return _infer_numbers(name, numbers[np.isfinite(numbers)], is_first)
     is_coded = all(isinstance(cell, bool | Coded) for cell, _ in values)
-    if not is_coded and not naming(name) and (kind := _quantity(values[:_SAMPLE])):
+    if not is_coded and not naming(name) and (kind := _quantity(values)):
         return kind, ""
-    return _infer_text(name, values)
+    return _infer_text(name, observed(cells, column))
 
 
 def _infer_numbers(name: str, numbers: np.ndarray, is_first: bool) -> Finding:
@@ -276,5 +283,5 @@ def _cells(values: Values) -> int:
 
 
 def _share(values: Values, test: Callable[[Any], bool]) -> float:
-    sample = values[:_SAMPLE]
+    sample = values[:: len(values) // _MOST_TESTED + 1]
     return _cells([pair for pair in sample if test(pair[0])]) / _cells(sample)

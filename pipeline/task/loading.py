@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from pipeline.disk import md5
-from pipeline.errors import about
 from pipeline.files.layout import Reading
 from pipeline.files.reader import read_table
 from pipeline.settings.data import Column, Data
@@ -25,7 +24,7 @@ def read_dataset(data: Data, split: Split, asking: bool = False) -> tuple[Datase
     `asking`: a target that could be classes or amounts is a question, as when a project starts.
     """
     path, reading = Path(data.path), Reading(data)
-    with about(path):
+    with reading.explaining(path):
         raw = read_table(path, reading)
         names = list(raw.columns)
         target = find_column(data.target, names, "data.target")

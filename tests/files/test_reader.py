@@ -142,6 +142,15 @@ def test_a_fault_is_named_with_its_file(tmp_path, content, message):
         load(tmp_path / "t.csv", content)
 
 
+def test_an_error_says_which_of_several_sheets_was_read(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["an export"]}).to_excel(book, sheet_name="cover", index=False)
+        pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_excel(book, sheet_name="rows", index=False)
+    with pytest.raises(InputError, match=r"'ill'.*Read the sheet 'cover'; data\.sheet"):
+        load(tmp_path / "t.xlsx")
+    assert_clean(load(tmp_path / "t.xlsx", sheet="rows"))
+
+
 def test_a_truncated_archive_is_refused(tmp_path):
     with pytest.raises(InputError, match="cut short"):
         load(tmp_path / "t.csv.gz", gzip.compress(text().encode())[:-12])

@@ -71,9 +71,15 @@ def test_thousands_are_read_only_where_training_had_them():
 
 @pytest.mark.parametrize("codes", [None, "ignore", "numeric"])
 def test_a_column_of_codes_is_no_evidence_of_decimal_commas(codes):
-    frame = pd.DataFrame({"dose": ["1.100", "1.101"], "codes": ["1,2", "3,0"]})
+    frame = pd.DataFrame({"dose": ["1.100", "1.101"], "codes": ["1,2", "3,1"]})
     schema = infer_schema(frame, {"codes": Column(type=codes)})
     assert schema.parse(frame).values[:, 0].tolist() == [1.1, 1.101]
+
+
+def test_real_decimal_commas_settle_another_columns_points():
+    frame = pd.DataFrame({"income": ["1.100", "76.630"], "cost": ["142,57", "0,5"]})
+    for separator, income in (None, 1100), (";", 1100), (",", 1.1):
+        assert infer_schema(frame, {}, separator=separator).parse(frame).values[0, 0] == income
 
 
 def test_ticked_options_are_categories():
