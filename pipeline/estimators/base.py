@@ -23,6 +23,7 @@ from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model, save_model
 from pipeline.predictor.drift import Drift, unusual_cells
 from pipeline.predictor.learner import Lesson
+from pipeline.predictor.suggestions import Costs, Panels, Suggestions, list_options
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Column
 from pipeline.settings.model import PLUS, ModelSettings
@@ -113,6 +114,36 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(values, index, self.model_.schema.features)
 
+    def suggest(
+        self,
+        X: Any,
+        costs: Costs | None = None,
+        *,
+        panels: Panels | None = None,
+        absent: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """The worth of measuring each missing cell, divided by its cost; NaN for the other cells.
+
+        `panels` names groups of features that one test fills, and their cells share its worth.
+        `costs` are by feature or panel, and 1 where none is given.
+        """
+        worth = self._suggestions(X, costs, panels, absent).by_feature()
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(worth, index, self.model_.schema.features)
+
+    def rank_measurements(
+        self,
+        X: Any,
+        costs: Costs | None = None,
+        *,
+        panels: Panels | None = None,
+        absent: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """What is worth measuring for each row, best first, and where it would probably put the
+        prediction. A row for which nothing more is worth measuring has no line."""
+        ranked = self._suggestions(X, costs, panels, absent).ranked()
+        return ranked.set_axis(X.index[ranked.index]) if isinstance(X, pd.DataFrame) else ranked
+
     def save(self, directory: str | os.PathLike[str]) -> None:
         check_is_fitted(self)
         save_model(self.model_, Path(directory))
@@ -184,6 +215,18 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
     def _answers(self, X: Any, absent: Collection[str]) -> np.ndarray:
         features = self._parse(X, absent)
         return self._current().predict(features)
+
+    def _plausible(self, X: Any, level: float, absent: Collection[str]) -> np.ndarray:
+        features, model = self._parse(X, absent), self._current()
+        values = model.encoding.encode(features)
+        return model.plausible(values, model.answer(values), level)
+
+    def _suggestions(
+        self, X: Any, costs: Costs | None, panels: Panels | None, absent: Collection[str]
+    ) -> Suggestions:
+        features, model = self._parse(X, absent), self._current()
+        options = list_options(model.schema.features, costs, panels)
+        return model.suggest(model.encoding.encode(features), options)
 
     def _parse(self, X: Any, absent: Collection[str]) -> Features:
         if not self.__sklearn_is_fitted__():

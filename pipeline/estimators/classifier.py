@@ -55,6 +55,12 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
         """Accuracy, for any labels that `fit` takes."""
         return float(super().score(X, _as_labels(y), sample_weight))
 
+    def predict_set(
+        self, X: Any, level: float = 0.9, *, absent: Collection[str] = ()
+    ) -> np.ndarray:
+        """Booleans [rows, classes]: a set that holds the true class for `level` of its rows."""
+        return self._plausible(X, level, absent)
+
     def _decision(self) -> Decision:
         given = {"metric": self.decision} if isinstance(self.decision, str) else self.decision
         return checked(Decision, given)

@@ -1,5 +1,6 @@
 """NAIM as a scikit-learn regressor."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,12 @@ class NAIMRegressor(RegressorMixin, NAIMEstimator):
     """
 
     task_type = Regression
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, absent: Collection[str] = ()
+    ) -> np.ndarray:
+        """[rows, 2]: an interval that holds the true number for `level` of the rows."""
+        return self._plausible(X, level, absent)
 
     def _read_targets(self, y: Any) -> tuple[Task, np.ndarray]:
         y = np.asarray(y)

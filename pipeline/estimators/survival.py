@@ -41,6 +41,12 @@ class NAIMSurvival(NAIMEstimator):
             )
         return task.risks(answers, wanted)
 
+    def predict_set(
+        self, X: Any, level: float = 0.9, *, absent: Collection[str] = ()
+    ) -> np.ndarray:
+        """Booleans [rows, horizons, 2]: whether no event, and the event, is possible by each."""
+        return self._plausible(X, level, absent)
+
     @property
     def horizons_(self) -> list[float]:
         """Round times by which about a quarter, half and three quarters of the events happened."""

@@ -18,6 +18,7 @@ from pipeline.model.training import Examples, Training
 from pipeline.predictor.encoding import Encoding
 from pipeline.predictor.held_out import Choices, HeldOut
 from pipeline.predictor.learner import Fitted, Lesson
+from pipeline.predictor.population import Population
 from pipeline.provenance import versions
 from pipeline.settings.model import ModelSettings
 from pipeline.task.dataset import Labelled
@@ -76,6 +77,7 @@ class NAIMLearner:
             task=task,
             encoding=encoding,
             choices=Choices.make(task, held_out, lesson.decision),
+            population=Population.learn(task, encoding, seen.values, seen.targets),
             settings=settings,
             network=network,
             head=head,

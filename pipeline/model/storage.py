@@ -18,6 +18,7 @@ from pipeline.model.network import NAIM, Architecture
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.predictor.encoding import Encoding, Scale
 from pipeline.predictor.held_out import Choices
+from pipeline.predictor.population import Population
 from pipeline.settings.checking import checked
 from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Schema
@@ -45,6 +46,7 @@ def save_model(model: NAIMPredictor, folder: Path) -> None:
         "task": model.task.to_json(),
         "head": dataclasses.asdict(model.head),
         "choices": dataclasses.asdict(model.choices),
+        "population": model.population and dataclasses.asdict(model.population),
         "named_columns": model.named_columns,
         "settings": settings,
         "architecture": dataclasses.asdict(model.network.size),
@@ -93,7 +95,8 @@ def load_model(folder: Path) -> NAIMPredictor:
         task=task,
         head=task.head_type(**facts["head"]),
         history=facts["history"],
-        choices=Choices(**facts["choices"]),
+        choices=checked(Choices, facts["choices"]),
+        population=checked(Population, facts["population"]) if facts.get("population") else None,
         named_columns=facts["named_columns"],
     )
 

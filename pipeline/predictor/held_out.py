@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.predictor.calibration import Calibration, missing_shares
 from pipeline.predictor.hiding import hide_at_random
 from pipeline.settings.params import Decision
 from pipeline.task.base import Task
@@ -37,8 +38,7 @@ class HeldOut(NamedTuple):
         masked = hide_at_random(np.tile(values, (copies, 1)), 1, np.random.default_rng(seed))
         views, each = np.concatenate([values, masked]), np.tile(np.arange(len(rows)), copies + 1)
         is_whole = np.arange(len(views)) < len(rows)
-        missing = (~np.isfinite(views)).mean(1, dtype=np.float32)
-        return cls(rows[each], targets[each], answer(views), is_whole, missing)
+        return cls(rows[each], targets[each], answer(views), is_whole, missing_shares(views))
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
@@ -58,10 +58,14 @@ class Choices:
     """What was decided on held-out answers. It is stored with a model, so it holds no row."""
 
     threshold: float | None = None
+    calibration: Calibration | None = None
 
     @classmethod
     def make(cls, task: Task, held_out: HeldOut | None, decision: Decision) -> "Choices":
         if held_out is None:
             return cls()
         whole = held_out.where(held_out.is_whole)
-        return cls(task.choose_threshold(whole.targets, whole.answers, decision))
+        return cls(
+            task.choose_threshold(whole.targets, whole.answers, decision),
+            Calibration.learn(task.outcomes(), held_out),
+        )

@@ -16,6 +16,7 @@ from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Decision
 from pipeline.task.intervals import Design, Estimate, Interval
+from pipeline.task.outcomes import Outcomes
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -138,6 +139,10 @@ class Task(ABC):
     @abstractmethod
     def rival_answers(self, estimator: Any, inputs: Any, trained_on: np.ndarray) -> np.ndarray:
         """Answers from an estimator that was fitted on the targets `trained_on`."""
+
+    @abstractmethod
+    def outcomes(self) -> Outcomes:
+        """How one row's answer reads, for sets, suggestions and the app."""
 
     def coarse(self, targets: np.ndarray) -> np.ndarray:
         """The targets as a few classes, numbered from 0, to look for leaks by."""

@@ -14,6 +14,7 @@ from pipeline.table.labels import event_class, find_class, read_classes
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.curves import Curve, best_cut, roc_auc_estimate
 from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval
+from pipeline.task.outcomes import Classes
 
 _IMBALANCED = 0.2
 _METRICS = {
@@ -195,6 +196,9 @@ class Classification(Task):
         for label, weight in (class_weight or {}).items():
             weights[self.place(label, "class_weight")] = weight
         return np.asarray(weights[targets])
+
+    def outcomes(self) -> Classes:
+        return Classes(self)
 
     def rival_targets(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
         return np.searchsorted(np.unique(trained_on), targets)  # some libraries refuse a gap

@@ -13,6 +13,7 @@ from pipeline.settings.data import Column, Data
 from pipeline.table.inference import read_alone
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.intervals import Design, Estimate, Interval, skewed_interval, symmetric_interval
+from pipeline.task.outcomes import Number
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -183,6 +184,9 @@ class Regression(Task):
 
     def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:
         return {"prediction": answers[:, 0]}
+
+    def outcomes(self) -> Number:
+        return Number(self)
 
     def rival_targets(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
         middle, spread = self._standard(trained_on)

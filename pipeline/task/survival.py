@@ -20,6 +20,7 @@ from pipeline.table.labels import event_class, find_class, is_event
 from pipeline.task import censoring
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval
+from pipeline.task.outcomes import Events
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -210,6 +211,9 @@ class Survival(Task):
     def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:
         risks = zip(self.horizons, self.risks(answers, self.horizons).T, strict=True)
         return {"prediction": answers[:, 0], **{f"risk_by_{time:g}": risk for time, risk in risks}}
+
+    def outcomes(self) -> Events:
+        return Events(self)
 
     def rival_targets(self, targets: np.ndarray, trained_on: np.ndarray) -> np.ndarray:
         return targets
