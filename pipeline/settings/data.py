@@ -16,23 +16,22 @@ ColumnType = Literal["numeric", "categorical", "date", "id", "ignore"]
 class Column(Section):
     """How one column is read. In params.yaml, a bare type stands for `{type: ...}`."""
 
-    type: ColumnType | None = None
-    cells: Literal["text", "clock", "empty"] | None = Field(
-        default=None,
-        description="text: not all numbers; clock: times such as 10:35; empty: no value to learn",
+    type: ColumnType | None = setting(None, "numeric, categorical, date, id or ignore")
+    cells: Literal["text", "clock", "empty"] | None = setting(
+        None, "text: not all numbers; clock: times such as 10:35; empty: no value to learn from"
     )
-    missing: list[str] = []
-    keep: list[str] = []
-    exact: bool | None = Field(
-        default=None, description="true keeps AA and Aa, or 250.1 and 250.10, apart; null: find out"
+    missing: list[str] = setting([], "markers of a gap in this column")
+    keep: list[str] = setting([], "usual markers, such as NA, that are values here")
+    exact: bool | None = setting(
+        None, "true keeps AA and Aa, or 250.1 and 250.10, apart; null: find out"
     )
-    decimal: DecimalMark | None = None
-    thousands: bool | None = Field(
-        default=None, description="false refuses 1,250 where it would be a thousand; null: find out"
+    decimal: DecimalMark | None = setting(None, "a point or a comma; null: find out")
+    thousands: bool | None = setting(
+        None, "false refuses 1,250 where it would be over a thousand; null: find out"
     )
-    date_order: DateOrder | None = None
-    first_year: Annotated[int, Field(ge=1, le=9900)] | None = Field(
-        default=None, description="the earliest year that two digits stand for; null: find out"
+    date_order: DateOrder | None = setting(None, "as data.date_order, for this column")
+    first_year: Annotated[int, Field(ge=1, le=9900)] | None = setting(
+        None, "the earliest year that two digits stand for; null: find out"
     )
 
     @model_validator(mode="before")
@@ -46,8 +45,8 @@ class FileOptions(Section):
 
     names: list[str] | None = setting(None, "column names, for a file without a header")
     header: bool | None = setting(None, "false if the first row is data; null: find out")
-    header_line: PositiveInt | None = Field(
-        default=None, description="the line that holds the column names; null: find out"
+    header_line: PositiveInt | None = setting(
+        None, "the line that holds the column names; null: find out"
     )
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = setting(
         None, "between fields; null: find out"
@@ -67,11 +66,9 @@ class Data(FileOptions):
     horizons: list[PositiveFloat] | None = setting(None, "survival: the times to give risks by")
     positive: Cell | None = setting(None, "of two classes, the one to detect; null: find out")
     missing: list[str] = setting([], "markers besides empty, ?, NA, N/A, null, NaN, . and #N/A")
-    decimal: DecimalMark | None = setting(
-        None, "a point or a comma, where the numbers do not show it"
-    )
+    decimal: DecimalMark | None = setting(None, "a point or a comma; null: find out")
     date_order: DateOrder | None = setting(
-        None, "day_first, month_first or year_first, where dates do not show it"
+        None, "day_first, month_first or year_first; null: find out"
     )
     columns: dict[str, Column] = setting(
         {}, "numeric, categorical, date, id or ignore; or {type: numeric, missing: [0]}"
