@@ -62,7 +62,9 @@ def main(folder: Path, python: str) -> None:
             index="model", columns="dataset", values="roc_auc", sort=False
         )
         print(
-            f"\nAUC with {rate:.0%} missing\n{table.assign(mean=table.mean(axis=1)).round(2).to_string()}"
+            f"\nAUC with {rate:.0%} missing",
+            table.assign(mean=table.mean(axis=1)).round(2).to_string(),
+            sep="\n",
         )
 
 

@@ -28,7 +28,9 @@ def params_text(
     params: Params, columns: Mapping[str, tuple[Any, str]], published_in_full: bool = False
 ) -> str:
     """`columns` gives each column's setting and a comment."""
-    lines = ["# Change a setting (dates need quotes), then run `dvc repro`. The manual's Settings page lists them all."]
+    lines = [
+        "# Change a setting (dates need quotes), then run `dvc repro`. The manual's Settings page lists them all."
+    ]
     for name, field in Params.model_fields.items():
         lines.append("")
         if name == "models":
