@@ -34,32 +34,38 @@ models:                                # a train stage each; to change a setting
     preset: naim                       # naim or plus: what `default` stands for
     # `dvc exp run -S` can only change a key that is there, so all are.
     <<: &settings {layers: default, d_embedding: default, heads: default, d_feedforward: default, d_head: default,
-      numeric_bins: default, members: default, feature_bias: default, scaling: default, init: default,
-      mask_probability: default, reconstruction: default, distillation: default, dropout: default,
-      head_dropout: default, l1: default, l2: default, weight_decay: default, max_embedding_norm: default,
-      class_weight: default, learning_rate: default, schedule: default, plateau_epochs: default,
-      average_weights: default, batch_size: default, max_epochs: default, min_epochs: default, patience: default,
-      monitor: default, validation_fraction: default, random_state: default, device: default, n_jobs: default}
-    layers: 6                          # encoder layers
+      head_layers: default, numeric_bins: default, members: default, recipes: default, read_blanks: default,
+      feature_bias: default, scaling: default, init: default, mask_probability: default, reconstruction: default,
+      distillation: default, noise: default, dropout: default, head_dropout: default, l1: default, l2: default,
+      weight_decay: default, max_embedding_norm: default, class_weight: default, optimizer: default,
+      learning_rate: default, schedule: default, plateau_epochs: default, average_weights: default, batch_size: default,
+      max_epochs: default, min_epochs: default, patience: default, monitor: default, validation_fraction: default,
+      random_state: default, device: default, n_jobs: default}
+    layers: 6                          # encoder layers; 0: no attention
     d_embedding: 6                     # numbers in a token
     heads: 3                           # attention heads; must divide d_embedding
     d_feedforward: 1000                # hidden units in each feed-forward
-    d_head: 0                          # hidden units in the head; 0: none
+    d_head: 0                          # units in each hidden layer of the head; 0: none
+    head_layers: 1                     # hidden layers in the head
     numeric_bins: 0                    # pieces of each numeric feature's curve; 0: none
-    members: 1                         # networks whose answers are averaged
+    members: 1                         # networks whose answers are averaged, in each recipe
+    recipes: null                      # of calm, steady and sharp: cross-fit these and weigh them; null: one plain fit
+    read_blanks: false                 # tell a blank cell from one that is absent on purpose
     feature_bias: true                 # a learned vector for each feature
     scaling: quantile                  # quantile (normal scores) or minmax
     init: uniform                      # first weights: uniform or xavier (normal)
     mask_probability: 0.5              # chance that a training row has values hidden
     reconstruction: 0.0                # weight of a loss for guessing hidden values
     distillation: 0.0                  # share of the target that is its own view of the whole row
-    dropout: 0.0                       # on each sublayer's output
-    head_dropout: 0.0                  # in the head's hidden layer
+    noise: 0.0                         # added to numbers in training, in standard deviations
+    dropout: 0.0                       # on each sublayer's output; with no layers, on the tokens
+    head_dropout: 0.0                  # in the head's hidden layers
     l1: 0.0                            # penalty on the sum of absolute weights
     l2: 0.0                            # penalty on the sum of squared weights
     weight_decay: 0.01                 # AdamW's decay
     max_embedding_norm: null           # cap on each embedding row's length
     class_weight: null                 # balanced, or {label: weight}; skews the probabilities
+    optimizer: adam                    # adam, or muon for the head's hidden layers
     learning_rate: 0.003               # the peak of the schedule
     schedule: one_cycle                # one_cycle or plateau
     plateau_epochs: 25                 # plateau: epochs without gain before a tenfold cut
@@ -69,7 +75,7 @@ models:                                # a train stage each; to change a setting
     min_epochs: 0                      # warm-up: no stopping or slowing before this epoch
     patience: 30                       # epochs without gain before stopping; null: never
     monitor: log_loss                  # stop by log_loss (whole and masked rows), or roc_auc: the task's main score
-    validation_fraction: 0.15          # held out by Python's fit; the pipeline uses split.validation
+    validation_fraction: 0.15          # left out by each member of a recipe; without recipes, held out by Python's fit
     random_state: 0                    # one seed gives the same bytes on one machine
     device: auto                       # cpu or cuda; auto is the CPU
     n_jobs: null                       # threads; null: all cores

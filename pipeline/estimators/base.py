@@ -26,7 +26,7 @@ from pipeline.predictor.learner import Lesson
 from pipeline.predictor.suggestions import Costs, Panels, Suggestions, list_options
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Column
-from pipeline.settings.model import PLUS, ModelSettings
+from pipeline.settings.model import ModelSettings, plus_with
 from pipeline.settings.params import Decision, check_model_settings
 from pipeline.table.inference import infer_schema
 from pipeline.table.notes import reading_notes
@@ -49,7 +49,7 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
     @classmethod
     def plus(cls, **overrides: Any) -> Self:
         """The most accurate configuration."""
-        return cls(**{**PLUS, **overrides})
+        return cls(**plus_with(overrides))
 
     def fit(
         self,

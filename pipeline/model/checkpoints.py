@@ -24,28 +24,44 @@ class Progress:
     best_epoch: int = 0
     slowed_at: int = 0
     slowdown: float = 1.0
+    kept_epoch: int = 0  # set when the training is over
 
 
 class Checkpoints:
-    """Keeps one checkpoint. Its path must stand for one table, one set of settings and one code."""
+    """Keeps one checkpoint. Its path must stand for one table, one set of settings and one code.
+
+    A fit may be several trainings in turn. Each has a name, and the file holds all that began.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._due = time.monotonic() + SECONDS_BETWEEN
+        self._progress: dict[str, Progress] = {}
+        self._tensors: dict[str, Tensor] = {}
 
-    def save_if_due(self, progress: Progress, tensors: dict[str, Tensor]) -> None:
+    def follow(self, name: str, tensors: list[Tensor]) -> Progress:
+        """Fill `tensors` from a valid checkpoint, and save them and the progress from now on."""
+        named = {f"{name}.{i}": tensor for i, tensor in enumerate(tensors)}
+        self._progress[name] = self._restore(name, named)
+        self._tensors |= named
+        return self._progress[name]
+
+    def save_if_due(self) -> None:
         if time.monotonic() >= self._due:
-            facts = {"progress": json.dumps(dataclasses.asdict(progress))}
+            facts = {
+                name: json.dumps(dataclasses.asdict(each)) for name, each in self._progress.items()
+            }
             with atomic(self.path) as partial:
-                partial.write_bytes(safetensors.torch.save(tensors, facts))
+                partial.write_bytes(safetensors.torch.save(self._tensors, facts))
             self._due = time.monotonic() + SECONDS_BETWEEN
 
-    def restore(self, tensors: dict[str, Tensor]) -> Progress:
-        """Fill `tensors` from the checkpoint, if there is a valid one."""
+    def _restore(self, name: str, tensors: dict[str, Tensor]) -> Progress:
         try:
             with safetensors.safe_open(self.path, "pt") as stored:
-                for name, tensor in tensors.items():
-                    tensor.copy_(stored.get_tensor(name))
-                return Progress(**json.loads(stored.metadata()["progress"]))
+                if name not in stored.metadata():
+                    return Progress()
+                for key, tensor in tensors.items():
+                    tensor.copy_(stored.get_tensor(key))
+                return Progress(**json.loads(stored.metadata()[name]))
         except (FileNotFoundError, safetensors.SafetensorError):
             return Progress()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from pipeline.model import operations
 from pipeline.model.kernels import packing
 from pipeline.model.operations import Cells
-from pipeline.predictor.encoding import mid_ranks
+from pipeline.predictor.encoding import NOT_ASKED, mid_ranks
 from pipeline.table.anonymity import pooled
 
 _QUANTILES = 256
@@ -37,9 +37,13 @@ class Embedding(nn.Module):
         self.table = nn.Parameter(torch.zeros(members, self.first_rows[-1], d))
         self.quantiles = np.zeros((len(categories) if bins else 0, _QUANTILES), np.float32)
 
-    def initialize(self, values: np.ndarray, generator: torch.Generator) -> None:
+    def initialize(
+        self, values: np.ndarray, generator: torch.Generator, is_normalized: bool
+    ) -> None:
         """Draw the rows, leave the curves flat, and learn ranks from the training values."""
         self.table.data.normal_(0, 0.4, generator=generator)
+        if not is_normalized:  # only a LayerNorm needs a bias, to tell large values from small
+            self.table.data[:, : len(self.numeric)] = 0
         for feature in np.flatnonzero(self.numeric):
             self.table.data[:, self.first_rows[feature] + 1 : self.first_rows[feature + 1]] = 0
             column = values[:, feature]
@@ -50,7 +54,8 @@ class Embedding(nn.Module):
                 self.quantiles[feature] = np.interp(steps, ranks, distinct)
 
     def forward(self, values: np.ndarray) -> tuple[Tensor, Cells]:
-        """[rows, features] with NaN -> tokens [members, cells, d], and where they belong."""
+        """[rows, features] -> tokens [members, cells, d], and where they belong."""
+        values = np.where(values == NOT_ASKED, np.float32("nan"), values)
         source, slots, tiles, features, cell_values = packing.pack(values)
         terms = packing.embedding_terms(
             features, cell_values, self.first_rows, self.numeric,

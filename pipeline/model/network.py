@@ -4,7 +4,9 @@ Every weight has a leading `members` dimension: an ensemble trains as one networ
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -12,7 +14,9 @@ from torch import Generator, Tensor, nn
 
 from pipeline.model import operations
 from pipeline.model.embedding import Embedding
-from pipeline.model.operations import Cells
+from pipeline.model.gaps import Gaps
+from pipeline.model.operations import Cells, to_device
+from pipeline.predictor.encoding import NOT_ASKED
 from pipeline.task.base import Head
 
 _CALM_WIDTH = 112
@@ -27,11 +31,18 @@ class Architecture:
     heads: int = 3
     d_feedforward: int = 1000
     d_head: int = 0
+    head_layers: int = 1
     numeric_bins: int = 0
     members: int = 1
     feature_bias: bool = True
     dropout: float = 0.0
     head_dropout: float = 0.0
+    gaps: Gaps | None = None  # None: a blank is like a cell that was not asked, as published
+    # Each member's weight in rows with the usual gaps, and in rows with many. Empty: all alike.
+    shares: list[list[float]] = field(default_factory=list)
+    usual_gaps: float = 0.0  # the share of training cells that are missing
+    # By feature, what is added to the log of the distribution where that one alone was not asked.
+    tilts: dict[int, list[float]] = field(default_factory=dict)
 
 
 class Layer(nn.Module):
@@ -66,19 +77,44 @@ class Linear(nn.Module):
 
 
 class NAIM(nn.Module):
-    """Encoded values [rows, features], NaN where missing -> logits [members, outputs, rows]."""
+    """Encoded values [rows, features] -> logits [members, outputs, rows]."""
 
     def __init__(self, size: Architecture) -> None:
         super().__init__()
         self.size = size
-        members, d, flat = size.members, size.d_embedding, len(size.categories) * size.d_embedding
+        members, d = size.members, size.d_embedding
         self.embedding = Embedding(
             size.categories, members, d, size.numeric_bins, size.feature_bias
         )
         self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
-        self.final_norm = nn.Parameter(_identity_norm(members, d))
-        self.hidden = Linear(members, flat, size.d_head) if size.d_head else None
-        self.head = Linear(members, size.d_head or flat, size.outputs)
+        self.final_norm = nn.Parameter(_identity_norm(members, d)) if size.layers else None
+        widths = [len(size.categories) * d] + [size.d_head] * size.head_layers * bool(size.d_head)
+        self.hidden = nn.ModuleList(Linear(members, *pair) for pair in pairwise(widths))
+        self.head = Linear(members, widths[-1], size.outputs)
+
+    @classmethod
+    def of(cls, size: Architecture, weights: dict[str, Tensor], quantiles: np.ndarray) -> "NAIM":
+        """A network for prediction, which shares the memory of `weights`."""
+        network = cls(size).requires_grad_(False)
+        network.load_state_dict(weights, assign=True)
+        network.embedding.quantiles = quantiles
+        return network
+
+    @classmethod
+    def joined(cls, parts: Sequence["NAIM"], shares: np.ndarray) -> "NAIM":
+        """The members of networks that differ in their weights alone."""
+        states = [part.state_dict() for part in parts]
+        weights = {name: torch.cat([state[name] for state in states]) for name in states[0]}
+        size = replace(parts[0].size, members=len(shares), shares=shares.tolist())
+        return cls.of(size, weights, parts[0].embedding.quantiles)
+
+    def part(self, members: slice | list[int]) -> "NAIM":
+        """Some of the members. A slice of them follows later changes to the weights."""
+        chosen = np.arange(self.size.members)[members]
+        shares = [self.size.shares[i] for i in chosen] if self.size.shares else []
+        weights = {name: weight[members] for name, weight in self.state_dict().items()}
+        size = replace(self.size, members=len(chosen), shares=shares)
+        return self.of(size, weights, self.embedding.quantiles)
 
     def forward(self, values: np.ndarray) -> Tensor:
         return self.head(self.summarize(values))
@@ -88,24 +124,42 @@ class NAIM(nn.Module):
         x, cells = self.embedding(values)  # [members, cells, d]
         for layer in self.layers:
             x = layer(x, cells, noise)
-        places = cells.source.reshape(-1, 1)
-        weights = np.ones(places.shape, np.float32)
-        if self.hidden is not None:
-            # A hidden layer skips missing cells too. And as each weight moves at one pace, a unit
-            # with thousands of inputs would overshoot and die unless they were scaled down.
-            weights *= (places < cells.observed) * min(
-                1, _CALM_WIDTH / self.hidden.weight.shape[2]
-            ) ** 0.5
-        x = operations.lookup(operations.norm(x, self.final_norm), places, weights)
+        if self.final_norm is None:
+            x = _dropout(x, self.size.dropout, noise)
+        else:
+            x = operations.norm(x, self.final_norm)
+        x = operations.lookup(x, cells.source.reshape(-1, 1), self._loudness(values).reshape(-1, 1))
         x = x.view(len(x), len(values), -1).mT  # [members, features * d, rows]
-        if self.hidden is None:
-            return x
-        return _dropout(self.hidden(x).relu_(), self.size.head_dropout, noise)
+        for layer in self.hidden:
+            x = _dropout(layer(x).relu_(), self.size.head_dropout, noise)
+        return x
+
+    def informative(self, values: np.ndarray) -> np.ndarray:
+        """The cells that tell the network something: values, and blanks if it reads any.
+
+        A blank that has no token still counts, as it changes the trust in the row's others.
+        """
+        reads_any = self._trust(values).any(1, keepdims=True)
+        return np.asarray(np.isfinite(values) | np.isnan(values) & reads_any)
+
+    def _trust(self, values: np.ndarray) -> np.ndarray:
+        gaps = self.size.gaps
+        return gaps.trust(values) if gaps else np.zeros(values.shape, np.float32)
+
+    def _loudness(self, values: np.ndarray) -> np.ndarray:
+        """The factor on each cell's token as the head gets it, [rows, features]."""
+        if not (self.hidden or self.size.gaps):  # as published: missing tokens too
+            return np.ones(values.shape, np.float32)
+        # As each weight moves at one pace, a hidden unit with thousands of inputs would overshoot
+        # and die unless they were scaled down.
+        inputs = values.shape[1] * self.size.d_embedding
+        scale = min(1, _CALM_WIDTH / inputs) ** 0.5 if self.hidden else 1
+        return np.asarray((np.isfinite(values) + self._trust(values)) * np.float32(scale))
 
     def initialize(
         self, values: np.ndarray, first_logits: np.ndarray, init: str, generator: Generator
     ) -> None:
-        """Draw the first weights, given the training rows."""
+        """Draw the first weights, given the training rows and logits [members, outputs]."""
 
         def draw(weight: Tensor, outputs: int, inputs: int) -> None:
             if init == "xavier":
@@ -114,7 +168,7 @@ class NAIM(nn.Module):
                 weight.data.uniform_(-(inputs**-0.5), inputs**-0.5, generator=generator)
 
         d, hidden = self.size.d_embedding, self.size.d_feedforward
-        self.embedding.initialize(values, generator)
+        self.embedding.initialize(values, generator, is_normalized=bool(self.layers))
         for module in self.modules():
             if isinstance(module, Layer):
                 draw(module.projections, d, d)
@@ -123,19 +177,48 @@ class NAIM(nn.Module):
                 draw(module.w_out, d, hidden)
             elif isinstance(module, Linear):
                 draw(module.weight, *module.weight.shape[1:])
-        self.head.bias.data[:] = torch.from_numpy(first_logits)[:, None]
+        self.head.bias.data[:] = torch.from_numpy(first_logits)[..., None]
+
+    def sparseness(self, values: np.ndarray) -> np.ndarray:
+        """For each row, from 0 with the usual gaps or fewer to 1 with half of the rest missing."""
+        usual = self.size.usual_gaps
+        beyond = 1 - np.isfinite(values).mean(1) - usual
+        return np.asarray((2 * beyond / max(1 - usual, 1e-6)).clip(0, 1))
 
     @torch.inference_mode()
     def distribution(self, values: np.ndarray, head: Head) -> np.ndarray:
-        """The members' mean, [rows, outputs], computed in batches that stay in the cache."""
-        numbers_a_row = self.size.members * values.shape[1] * self.size.d_embedding
-        step = min(4096, max(64, 2**17 // numbers_a_row // 32 * 32))
+        """The members' weighted mean, [rows, outputs]."""
         result = np.empty((len(values), self.size.outputs))
-        for start in range(0, len(values), step):
-            logits = self(np.ascontiguousarray(values[start : start + step]))
-            each = head.log_distribution(logits.double()).exp()
-            result[start : start + step] = each.mean(0).T.cpu().numpy()
+        for rows in self.batches(len(values)):
+            batch = np.ascontiguousarray(values[rows])
+            each = head.log_distribution(self(batch).double()).exp()
+            shares = to_device(self._shares(batch), each.device)
+            result[rows] = self._tilted((each * shares[:, None]).sum(0).T.cpu().numpy(), batch)
         return result
+
+    def batches(self, rows: int) -> Iterator[slice]:
+        """Runs of rows that are short enough to stay in the cache."""
+        numbers_a_row = self.size.members * len(self.size.categories) * self.size.d_embedding
+        step = min(4096, max(64, 2**17 // numbers_a_row // 32 * 32))
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+    def _tilted(self, distribution: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Tilts add up, and fade as more goes unasked, which is what most of training is like."""
+        unasked = values == NOT_ASKED
+        if not (self.size.tilts and unasked.any()):
+            return distribution
+        features = values.shape[1]
+        strength = (features - unasked.sum(1, keepdims=True)) / max(1, features - 1)
+        tilts = unasked[:, [*self.size.tilts]] @ np.array([*self.size.tilts.values()])
+        tilted = distribution * np.exp(strength * tilts)
+        return np.asarray(tilted / tilted.sum(1, keepdims=True))
+
+    def _shares(self, values: np.ndarray) -> np.ndarray:
+        """Each member's weight in each row, [members, rows]."""
+        if not self.size.shares:
+            return np.full((self.size.members, 1), 1 / self.size.members)
+        usual, sparse = (self.size.shares / np.sum(self.size.shares, axis=0)).T[..., None]
+        return np.asarray(usual + (sparse - usual) * self.sparseness(values))
 
 
 def _identity_norm(members: int, d: int) -> Tensor:

@@ -16,12 +16,18 @@ _CATEGORIES_TO_GUESS = 6
 _SAMPLE = 20_000
 
 
+def sample_of(values: np.ndarray) -> np.ndarray:
+    """Enough rows for a mean and a spread."""
+    return values[:: 1 + len(values) // _SAMPLE]
+
+
 class Batch(NamedTuple):
     shown: np.ndarray  # `whole`, with values hidden
     whole: np.ndarray
     wanted: np.ndarray  # [rows, outputs], from the head
-    taught: np.ndarray | None  # [rows, outputs]: the model's own view of the whole rows
+    taught: Tensor | None  # [members, outputs, rows]: each member's own view of the whole rows
     weights: np.ndarray
+    learners: np.ndarray  # [members, rows]: 1 where the member may learn from the row, or else 0
 
 
 class Objective(nn.Module):
@@ -29,7 +35,7 @@ class Objective(nn.Module):
         self, network: NAIM, head: Head, values: np.ndarray, settings: ModelSettings, seed: int
     ) -> None:
         super().__init__()
-        self.network, self.head, self.distillation = network, head, settings.distillation
+        self.network, self.head, self.distillation = network, head, float(settings.distillation)
         self.reconstruction = None
         if settings.reconstruction:
             generator = torch.Generator().manual_seed(seed)
@@ -40,18 +46,16 @@ class Objective(nn.Module):
     def forward(self, batch: Batch, noise: Generator) -> tuple[Tensor, Tensor]:
         """The loss and its cross-entropy part, summed over rows and members."""
         summary = self.network.summarize(batch.shown, noise)
-        device, log_distribution = (
-            summary.device,
-            self.head.log_distribution(self.network.head(summary)),
-        )
+        device = summary.device
+        log_distribution = self.head.log_distribution(self.network.head(summary))
         wanted = self.head.completed(to_device(batch.wanted.T, device), log_distribution.detach())
         if batch.taught is not None:
-            wanted = wanted + self.distillation * (to_device(batch.taught.T, device) - wanted)
-        cross_entropy = (log_distribution * (wanted * to_device(-batch.weights, device))).sum()
+            wanted = wanted + self.distillation * (batch.taught.to(device) - wanted)
+        weights = to_device(-batch.weights * batch.learners[:, None], device)
+        cross_entropy = (log_distribution * (wanted * weights)).sum()
         if self.reconstruction is None:
             return cross_entropy, cross_entropy.detach()
-        guessing = self.reconstruction(summary, batch.shown, batch.whole)
-        return cross_entropy + guessing, cross_entropy.detach()
+        return cross_entropy + self.reconstruction(summary, batch), cross_entropy.detach()
 
 
 class Reconstruction(nn.Module):
@@ -78,7 +82,7 @@ class Reconstruction(nn.Module):
         self.categories = np.array(categories, np.float32)[:, None]
         self.weight = weight / values.shape[1]
 
-        sample = np.ma.masked_invalid(self._raw_targets(values[:: 1 + len(values) // _SAMPLE]))
+        sample = np.ma.masked_invalid(self._raw_targets(sample_of(values)))
         variance = np.bincount(self.features, sample.var(1).filled(0))[self.features]
         self.mean = sample.mean(1).filled(0).astype(np.float32)[:, None]
         self.scale = (1 / np.sqrt(variance).clip(0.3)).astype(np.float32)[:, None]
@@ -90,13 +94,11 @@ class Reconstruction(nn.Module):
         own = values.T[self.features]
         return np.where(np.isnan(self.categories) | np.isnan(own), own, own == self.categories)
 
-    def forward(self, summary: Tensor, shown: np.ndarray, whole: np.ndarray) -> Tensor:
-        targets = (
-            self._raw_targets(np.where(np.isnan(shown), whole, np.nan)) - self.mean
-        ) * self.scale
+    def forward(self, summary: Tensor, batch: Batch) -> Tensor:
+        lost = np.where(np.isfinite(batch.shown), np.nan, batch.whole)
+        targets = (self._raw_targets(lost) - self.mean) * self.scale
         hidden = ~np.isnan(targets)
         wanted = to_device(np.where(hidden, targets, 0).clip(-3, 3), summary.device)
-        errors = (
-            self.decoder(summary) * to_device(hidden.astype(np.float32), summary.device) - wanted
-        ).flatten()
+        counted = to_device(hidden * batch.learners[:, None], summary.device)
+        errors = ((self.decoder(summary) - wanted) * counted).flatten()
         return self.weight * torch.dot(errors, errors)

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.model.kernels import NORM_EPSILON
+from pipeline.model.kernels import NEWTON_SCHULZ, NEWTON_SCHULZ_ROUNDS, NORM_EPSILON
 from pipeline.model.kernels.runtime import FEW_CELLS, wants_kernel, without_waiting
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
@@ -140,6 +140,25 @@ def adam_step(state: Tensor, rates: AdamRates) -> None:
     mean.lerp_(gradient, rates.forget_mean)
     square.lerp_(gradient.square(), rates.forget_square)
     weights.mul_(rates.shrink).addcdiv_(mean, square.sqrt() + rates.epsilon, value=-rates.step_size)
+    average.lerp_(weights, rates.forget_average)
+    gradient.zero_()
+
+
+def muon_step(state: Tensor, rates: AdamRates) -> None:
+    """As `adam_step` for matrices, [5, members, outputs, inputs], but by Muon: the step is the
+    gradient's momentum with its singular values brought near 1, so weak directions move too."""
+    weights, gradient, mean, _, average = state
+    gradient += rates.l1 * weights.sign() + rates.l2 * weights
+    mean.lerp_(gradient, rates.forget_mean)
+    step = mean.lerp(gradient, rates.forget_mean)
+    step /= step.square().sum((1, 2), keepdim=True).sqrt() + 1e-12
+    linear, cubic, quintic = NEWTON_SCHULZ
+    for _ in range(NEWTON_SCHULZ_ROUNDS):
+        gram = step @ step.mT
+        step = torch.baddbmm(
+            step, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), step, beta=linear
+        )
+    weights.mul_(rates.shrink).sub_(step, alpha=rates.step_size)
     average.lerp_(weights, rates.forget_average)
     gradient.zero_()
 

@@ -1,9 +1,10 @@
-"""AdamW and a moving average of the weights, on one flat buffer."""
+"""AdamW, optionally Muon for the head's hidden layers, and a moving average of the weights."""
 
 import copy
 import math
 
 import torch
+from torch import Tensor, nn
 
 from pipeline.model import operations
 from pipeline.model.objective import Objective
@@ -11,26 +12,25 @@ from pipeline.settings.model import ModelSettings
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.99, 1e-8
 _RISE = 0.1  # the share of a one-cycle schedule in which the rate rises
+_MUON_PACE = 0.2  # a typical weight's step over the rate, as under Adam
 
 
 class Optimizer:
-    """Makes all weights and gradients views of `state`, so that a step is one operation.
+    """Makes all weights and gradients views of a few `states`, so that a step is a few operations.
 
-    `averaged` is a twin of the module whose weights are the moving average.
+    The first state is Adam's. Each matrix that Muon trains has one of its own. `averaged` is a
+    twin of the module whose weights are the moving average.
     """
 
     def __init__(self, module: Objective, settings: ModelSettings, total_steps: int) -> None:
         self.settings, self.total_steps = settings, total_steps
         self.averaged = copy.deepcopy(module).requires_grad_(False)
-        weights = torch.cat([weight.detach().flatten() for weight in module.parameters()])
-        zeros = torch.zeros_like(weights)
-        self.state = torch.stack([weights, zeros, zeros, zeros, weights])
-        self.average = self.state[4]
-        parts = self.state.split([weight.numel() for weight in module.parameters()], dim=1)
-        for own, twin, part in zip(
-            module.parameters(), self.averaged.parameters(), parts, strict=True
-        ):
-            own.data, own.grad, twin.data = (part[row].view_as(own) for row in (0, 1, 4))
+        twins = dict(zip(module.parameters(), self.averaged.parameters(), strict=True))
+        hidden = [*module.network.hidden] if settings.optimizer == "muon" else []
+        matrices = {layer.get_parameter("weight"): None for layer in hidden}
+        self.states = [_state([own for own in twins if own not in matrices], twins)]
+        self.states += [_state([own], twins).view(5, *own.shape) for own in matrices]
+        self.averages = [state[4] for state in self.states]
 
     def step(self, number: int, slowdown: float) -> None:
         """Take step `number`, counted from 1, and clear the gradients."""
@@ -50,7 +50,20 @@ class Optimizer:
             epsilon=_EPSILON * correction,
             forget_average=1 / steps_averaged,
         )
-        operations.adam_step(self.state, rates)
+        operations.adam_step(self.states[0], rates)
+        for state in self.states[1:]:
+            pace = _MUON_PACE * math.sqrt(max(state.shape[2:]))
+            operations.muon_step(state, rates._replace(step_size=rate * pace))
+
+
+def _state(group: list[nn.Parameter], twins: dict[nn.Parameter, nn.Parameter]) -> Tensor:
+    """[5, weights]: the weights, their gradient, its mean and mean square, and their average."""
+    weights = torch.cat([own.detach().flatten() for own in group])
+    zeros = torch.zeros_like(weights)
+    state = torch.stack([weights, zeros, zeros, zeros, weights])
+    for own, part in zip(group, state.split([own.numel() for own in group], dim=1), strict=True):
+        own.data, own.grad, twins[own].data = (part[row].view_as(own) for row in (0, 1, 4))
+    return state
 
 
 def _one_cycle(progress: float) -> float:

@@ -22,3 +22,6 @@ class NAIMPredictor(Predictor):
     def answer(self, values: np.ndarray) -> np.ndarray:
         with cores(self.settings.n_jobs):
             return self.head.answers(self.network.distribution(values, self.head))
+
+    def informative(self, values: np.ndarray) -> np.ndarray:
+        return self.network.informative(values)

@@ -74,16 +74,17 @@ def save_model(model: NAIMPredictor, folder: Path) -> None:
 
 def load_model(folder: Path) -> NAIMPredictor:
     facts, weights = _read_whole(folder)
-    if facts["format_version"] == 1:
+    tensors = safetensors.torch.load(weights)
+    if facts["format_version"] == 1:  # it had one hidden layer at most
         facts = _from_format_1(facts)
-    tensors, task = safetensors.torch.load(weights), task_from_json(facts["task"])
+        tensors = {name.replace("hidden.", "hidden.0."): each for name, each in tensors.items()}
+    task = task_from_json(facts["task"])
     features = [
         Scale(*tensors.pop(f"scale.{i}").numpy()) if known is None else known
         for i, known in enumerate(facts["categories"])
     ]
-    network = NAIM(Architecture(**facts["architecture"]))
-    network.embedding.quantiles = tensors.pop("quantiles").numpy()
-    network.load_state_dict(tensors)
+    quantiles = tensors.pop("quantiles").numpy()
+    network = NAIM.of(checked(Architecture, facts["architecture"]), tensors, quantiles)
     if isinstance(pairs := facts["settings"]["class_weight"], list):
         facts["settings"]["class_weight"] = dict(pairs)
     settings = checked(ModelSettings, facts["settings"])
@@ -91,7 +92,7 @@ def load_model(folder: Path) -> NAIMPredictor:
         settings=settings,
         schema=Schema(**facts["schema"]),
         encoding=Encoding(features, facts["missing_rates"], facts["ranges"]),
-        network=network.requires_grad_(False).to(device_for_loading(settings.device)),
+        network=network.to(device_for_loading(settings.device)),
         task=task,
         head=task.head_type(**facts["head"]),
         history=facts["history"],

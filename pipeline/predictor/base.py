@@ -39,6 +39,10 @@ class Predictor(ABC):
     def answer(self, values: np.ndarray) -> np.ndarray:
         """The task's answers, as float64, for encoded values [rows, features]."""
 
+    def informative(self, values: np.ndarray) -> np.ndarray:
+        """Which of the encoded cells tell it something."""
+        return np.isfinite(values)
+
     def predict(self, features: Features) -> np.ndarray:
         return self.answer(self.encoding.encode(features))
 
@@ -78,5 +82,5 @@ class Predictor(ABC):
         [rows, features]. Of classes, they are about `label`, or else the row's predicted one."""
         values = self.encoding.encode(features)
         chosen = self.task.explained(self.answer(values), self.choices.threshold, label)
-        empty, contributions = shapley_values(self.answer, values, orders)
+        empty, contributions = shapley_values(self.answer, values, self.informative(values), orders)
         return empty[chosen], contributions[np.arange(len(values)), :, chosen]

@@ -11,7 +11,7 @@ from pipeline.table.cells import match_categories
 from pipeline.table.schema import Features
 
 # Among encoded values, NaN is a blank, and this is a cell that is absent on purpose.
-NOT_ASKED = np.float32("nan")
+NOT_ASKED = np.float32("inf")
 _KNOTS = 256
 _MAX_CATEGORIES = 10_000
 _LARGEST = 1e307  # so that differences stay finite
@@ -64,6 +64,7 @@ class Encoding:
                 places = match_categories(features.categories[i], known)
                 numbers = np.array([np.nan if place < 0 else place for place in [*places, -1]])
                 encoded[i] = numbers[np.fmax(column, -1).astype(np.intp)]
+        encoded[list(features.absent)] = NOT_ASKED
         return np.ascontiguousarray(encoded.T)
 
 

@@ -1,27 +1,29 @@
-"""Each observed cell's contribution to a prediction, by asking the model without it."""
+"""Each cell's contribution to a prediction, by asking the model without it."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
+from pipeline.predictor.encoding import NOT_ASKED
+
 Predict = Callable[[np.ndarray], np.ndarray]
 _CELLS_A_BATCH = 4_000_000
 
 
 def shapley_values(
-    predict: Predict, values: np.ndarray, orders: int
+    predict: Predict, values: np.ndarray, counted: np.ndarray, orders: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """An empty row's probabilities, and what each cell adds to them: [rows, features, classes].
 
+    Only the cells that `counted` marks take part. A cell that is left out counts as not asked.
     Exact for a row with so few cells that all subsets cost no more than twice the sampling.
     Otherwise the mean over `orders` random orders of revealing the cells, half of them reversals.
     The orders depend on the number of cells alone, so no row affects another.
     """
-    empty = predict(np.full((1, values.shape[1]), np.nan, np.float32))[0]
+    empty = predict(np.full((1, values.shape[1]), NOT_ASKED))[0]
     result = np.zeros((*values.shape, len(empty)))
-    observed = ~np.isnan(values)
-    counts = observed.sum(1)
+    counts = counted.sum(1)
     for count in np.unique(counts[counts > 0]).tolist():
         exact = 2**count <= 2 * orders * count
         shown, weights = _all_subsets(count) if exact else _sampled_subsets(count, orders)
@@ -29,9 +31,9 @@ def shapley_values(
         step = max(1, _CELLS_A_BATCH // (len(shown) * values.shape[1]))
         for start in range(0, len(alike), step):
             rows = alike[start : start + step]
-            columns = np.nonzero(observed[rows])[1].reshape(len(rows), count)
-            place = (observed[rows].cumsum(1) - 1).clip(0)  # each feature's place among the cells
-            probes = np.where(shown[:, place], values[rows], np.nan)  # [subsets, rows, features]
+            columns = np.nonzero(counted[rows])[1].reshape(len(rows), count)
+            place = (counted[rows].cumsum(1) - 1).clip(0)  # each feature's place among the cells
+            probes = np.where(shown[:, place], values[rows], NOT_ASKED)  # [subsets, rows, features]
             gains = (
                 predict(probes.reshape(-1, values.shape[1])).reshape(len(shown), len(rows), -1)
                 - empty

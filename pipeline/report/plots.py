@@ -179,7 +179,9 @@ def learning_curves(histories: Mapping[str, list[dict[str, float]]]) -> Figure:
             ("validation_loss", "validation, whole and masked"),
         ):
             if column in table:
-                axis.plot(table["epoch"], table[column], label=label, marker=".", markersize=3)
+                axis.plot(
+                    table.set_index("epoch")[column].dropna(), label=label, marker=".", markersize=3
+                )
         axis.set(title=name, xlabel="Epoch")
         axis.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes[0].set_ylabel("Log loss")

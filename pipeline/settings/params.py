@@ -19,7 +19,7 @@ from ruamel.yaml.error import YAMLError
 from pipeline.errors import InputError, about
 from pipeline.settings.checking import Section, checked, setting
 from pipeline.settings.data import Cell, Data
-from pipeline.settings.model import PLUS, Auto, ModelSettings, PartialShare, Share
+from pipeline.settings.model import Auto, ModelSettings, PartialShare, Share, plus_with
 from pipeline.settings.rivals import parse_rival
 
 Mechanism = Literal["mcar", "mcar_feature", "mcar_row", "mar", "mnar"]
@@ -222,7 +222,7 @@ def _with_preset(name: str, entry: Any) -> Any:
     preset = preset_of(name, entry)
     if preset not in ("naim", "plus"):
         raise ValueError(f"{name}.preset must be naim or plus, not {preset!r}")
-    return {**PLUS, **own} if preset == "plus" else own
+    return plus_with(own) if preset == "plus" else own
 
 
 class _DatesAsText(SafeConstructor):
@@ -250,7 +250,7 @@ def check_model_settings(settings: ModelSettings) -> ModelSettings:
         field.name: getattr(settings, field.name) for field in dataclasses.fields(ModelSettings)
     }
     plain = checked(ModelSettings, values)
-    if plain.d_embedding % plain.heads:
+    if plain.layers and plain.d_embedding % plain.heads:
         raise InputError(f"heads ({plain.heads}) must divide d_embedding ({plain.d_embedding}).")
     if plain.n_jobs == 0:
         raise InputError("n_jobs must not be 0. Leave it unset to use all cores.")

@@ -16,7 +16,7 @@ def parse_records(records: Any, schema: Schema) -> Features:
     frame = _as_frame(records)
     names = checked_names(frame.columns.tolist())
     known = locate([*schema.columns, str(schema.target)], names)
-    features = schema.parse(frame, absent=schema.features)
+    features = schema.parse(frame, absent=schema.features)._replace(absent=())  # mere blanks
     for place in set(range(len(names))) - set(known.values()):
         # An unknown key may be extra, unless it could be standing in for a feature.
         given = frame.iloc[:, place].notna().to_numpy()

@@ -26,6 +26,7 @@ class Features(NamedTuple):
 
     values: np.ndarray  # [rows, features], float64; a categorical column holds codes
     categories: dict[int, list[str]]  # for each categorical column, what its codes stand for
+    absent: tuple[int, ...] = ()  # the columns that were left out on purpose
 
     def rows(self, rows: np.ndarray | slice, hidden: np.ndarray | None = None) -> "Features":
         """Some rows, less the cells that `hidden` [all rows, features] marks."""
@@ -76,7 +77,8 @@ class Schema(Section):
                 values[:, i] = to_dates(cells, column)
             else:
                 values[:, i] = to_numbers(cells, column)
-        return Features(values, categories)
+        left_out = tuple(i for i, name in enumerate(features) if name not in places)
+        return Features(values, categories, left_out)
 
     def _is_plain(self, frame: pd.DataFrame, places: dict[str, int]) -> bool:
         """Whether the frame is all numbers that need no look, so one conversion will do."""

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -55,25 +57,34 @@ def test_dropout_is_off_in_prediction_and_leaves_global_randomness_alone():
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_a_resumed_training_ends_with_the_same_weights(tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("recipes", "epochs_run"),
+    [(None, 5), ("auto", 3 + 5)],  # the second stops in its second recipe
+)
+def test_a_resumed_training_ends_with_the_same_weights(
+    tmp_path, capsys, monkeypatch, recipes, epochs_run
+):
     def fit(checkpoint):
-        learner = NAIMLearner(ModelSettings(**PLUS | {"max_epochs": 12, "patience": 9}))
+        settings = PLUS | {"max_epochs": 12, "patience": 9, "recipes": recipes}
+        learner = NAIMLearner(ModelSettings(**settings))
         return learner.fit(lesson(X, Y, checkpoint=checkpoint, verbose=True)).predictor
 
-    def save_and_stop_at_five(self, progress, tensors, save=Checkpoints.save_if_due):
-        save(self, progress, tensors)
-        if len(progress.history) == 5:
+    epochs = itertools.count(1)
+
+    def save_and_stop(self, save=Checkpoints.save_if_due):
+        save(self)
+        if next(epochs) == epochs_run:
             raise KeyboardInterrupt
 
     whole = fit(None)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
-        patch.setattr(Checkpoints, "save_if_due", save_and_stop_at_five)
+        patch.setattr(Checkpoints, "save_if_due", save_and_stop)
         fit(tmp_path / "c")
     assert "Resuming" not in capsys.readouterr().out
     resumed = fit(tmp_path / "c")
     assert "Resuming after epoch 5" in capsys.readouterr().out
-    assert resumed.history == whole.history
+    assert (resumed.history, resumed.network.size) == (whole.history, whole.network.size)
     torch.testing.assert_close(
         resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0
     )
