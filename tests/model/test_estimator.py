@@ -165,3 +165,10 @@ def test_weights_shift_the_probabilities(model):
     by_row = quick().fit(X, Y, np.where(Y == "sick", 9, 1)).predict_proba(NEW)
     np.testing.assert_allclose(by_class, by_row, atol=1e-5)
     assert by_class[:, 0].mean() > model.predict_proba(NEW)[:, 0].mean() + 0.15
+
+
+def test_fit_chooses_a_threshold_when_asked():
+    rare = np.where((Y == "sick") & (X.index % 5 == 0), "sick", "well")
+    plain, cut = (NAIMClassifier.plus(**given).fit(X, rare) for given in ({}, {"decision": "auto"}))
+    assert plain.threshold_ is None and (plain.predict(NEW) == "sick").mean() < 0.05
+    assert (cut.predict(NEW)[NEW_Y == "sick"] == "sick").mean() > 0.5
