@@ -6,7 +6,7 @@ stages:
     params: [data, validate, split]
     deps:
       - ${data.path}
-      - pipeline/__init__.py
+      - pipeline/project_format
       - stages/validate.py
       - pipeline/settings
       - pipeline/files

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PROJECT_FORMAT = 2  # of the files that `naim init` writes
+PROJECT_FORMAT = 2  # of the files that `naim init` writes; DVC reads it from `project_format`
 PARAMS = Path("params.yaml")
 TABLE = Path("data/validated/table.parquet")
 IDS = Path("data/validated/ids.parquet")

@@ -5,6 +5,7 @@ import pytest
 
 from pipeline.commands.scaffold import checkout_files, dvc_yaml, params_yaml
 from pipeline.errors import InputError
+from pipeline.paths import PROJECT_FORMAT
 from pipeline.settings.data import Data
 from pipeline.settings.params import Params, Split, load_params
 
@@ -20,6 +21,10 @@ def load(tmp_path, text):
 def test_the_checkouts_files_come_from_the_templates():
     for name, content in checkout_files(ROOT).items():
         assert (ROOT / name).read_text(encoding="utf-8") == content, "run: make generated"
+
+
+def test_dvc_sees_the_project_format():
+    assert int((ROOT / "pipeline/project_format").read_text()) == PROJECT_FORMAT
 
 
 def test_a_new_projects_files_are_short():

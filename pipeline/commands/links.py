@@ -5,13 +5,7 @@ from pipeline.disk import atomic
 from pipeline.errors import InputError
 from pipeline.provenance import PACKAGE
 
-_TARGETS = {
-    "pipeline": PACKAGE,
-    "stages": PACKAGE.with_name("stages"),
-    # The `code` stage's output. It is missing in a clone and changes with the release, and
-    # either makes that stage run. It is no folder, so DVC can delete no more than the link.
-    "release": PACKAGE / "__init__.py",
-}
+_TARGETS = {"pipeline": PACKAGE, "stages": PACKAGE.with_name("stages")}
 
 
 def project_format(arguments: list[str]) -> int:

@@ -1,3 +1,4 @@
+import re
 import signal
 
 from tests.project.driver import free_port
@@ -34,7 +35,7 @@ def test_after_ctrl_c_the_previous_model_comes_back(project):
 def test_a_write_that_fails_leaves_the_old_file(project):
     (project / "out.csv").write_text("old")
     limited = "ulimit -f 4; python -B -m pipeline.cli predict data/raw/patients.csv -o out.csv"
-    assert "Could not write out.csv" in project.run(limited, fails=True)
+    assert re.search(r"Could not write .*out\.csv", project.run(limited, fails=True))
     assert (project / "out.csv").read_text() == "old" and not list(project.root.glob(".*partial"))
 
 

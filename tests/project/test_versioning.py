@@ -83,6 +83,10 @@ def test_a_wheel_is_complete_and_an_upgrade_reruns_the_stages_it_touches(project
     assert "baselines" in project.run("dvc status")
     shutil.rmtree(tmp_path / "site")  # the links dangle
     assert project.repro() <= {"evaluate", "publish"}
+    project.run("dvc repro --force --single-item code")
+    assert (ROOT / "pipeline/project_format").is_file() and "up to date" in project.run(
+        "dvc status"
+    )
 
 
 def test_publishing_repairs_a_version_under_any_path(project):
