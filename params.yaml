@@ -1,4 +1,4 @@
-# Change a setting (dates need quotes), then run `dvc repro`. The manual's Settings page lists them all.
+# Change a setting (dates need quotes), then run `dvc repro`. The manual lists them all.
 
 data:
   path: "data/raw/adult.csv.gz"        # the labelled table

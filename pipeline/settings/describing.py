@@ -29,7 +29,7 @@ def params_text(
 ) -> str:
     """`columns` gives each column's setting and a comment."""
     lines = [
-        "# Change a setting (dates need quotes), then run `dvc repro`. The manual's Settings page lists them all."
+        "# Change a setting (dates need quotes), then run `dvc repro`. The manual lists them all."
     ]
     for name, field in Params.model_fields.items():
         lines.append("")
