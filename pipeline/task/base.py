@@ -116,7 +116,9 @@ class Task(ABC):
         """Every one of `metrics`; NaN where the rows do not define it."""
 
     @abstractmethod
-    def estimates(self, targets: np.ndarray, answers: np.ndarray) -> dict[str, Estimate]:
+    def estimates(
+        self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds = None
+    ) -> dict[str, Estimate]:
         """The metrics that get an interval, the headline among them."""
 
     @abstractmethod

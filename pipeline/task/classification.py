@@ -11,9 +11,10 @@ from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
 from pipeline.settings.params import Decision
 from pipeline.table.labels import event_class, find_class, read_classes
+from pipeline.task import calibration
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.curves import Curve, best_cut, roc_auc_estimate
-from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval
+from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval, share_interval
 from pipeline.task.outcomes import Classes
 
 _IMBALANCED = 0.2
@@ -26,10 +27,17 @@ _METRICS = {
     "brier": Metric("Brier", "the mean squared error of the probabilities; lower is better", -1),
     "accuracy": Metric("Accuracy", "the share of rows that get the right class"),
     "balanced_accuracy": Metric("Balanced acc.", "accuracy if all classes were equally common"),
-    "precision": Metric("Precision", "of the rows said to be of a class, the share that are"),
-    "recall": Metric("Recall", "of the rows of a class, the share that are found"),
+    "recall": Metric("Sensitivity", "or recall: of the rows of a class, the share that are found"),
+    "specificity": Metric("Specificity", "of the rows outside a class, the share said to be so"),
+    "precision": Metric(
+        "PPV", "or precision: of the rows said to be of a class, the share that are"
+    ),
+    "negative_predictive_value": Metric(
+        "NPV", "of the rows said to be outside a class, the share that are"
+    ),
     "f1": Metric("F1", "precision and recall in one number"),
     "mcc": Metric("MCC", "the correlation of the predicted class with the true one"),
+    **calibration.METRICS,
 }
 
 
@@ -127,6 +135,8 @@ class Classification(Task):
         spread = np.sqrt((rows**2 - predicted @ predicted) * (rows**2 - actual @ actual))
         truth = answers[np.arange(rows), targets]
         squared_error = (np.square(answers).sum(1) - 2 * truth + 1).mean()
+        rightly_outside = rows - actual - predicted + right
+        calibrated = [calibration.Risks.of(targets == c, answers[:, c]).estimates() for c in scored]
         scores = {
             "roc_auc": np.mean([curve.roc_auc() for curve in curves]),
             "average_precision": np.mean([curve.average_precision() for curve in curves]),
@@ -136,23 +146,52 @@ class Classification(Task):
             "balanced_accuracy": (right / actual.clip(1))[actual > 0].mean(),
             "precision": (right / predicted.clip(1))[scored].mean(),
             "recall": (right / actual.clip(1))[scored].mean(),
+            "specificity": (rightly_outside / (rows - actual).clip(1))[scored].mean(),
+            "negative_predictive_value": (
+                (rightly_outside / (rows - predicted).clip(1))[scored].mean()
+            ),
             "f1": (2 * right / (actual + predicted).clip(1))[scored].mean(),
             "mcc": (right.sum() * rows - predicted @ actual) / spread if spread else 0,
         }
+        for name in calibration.METRICS:
+            known = [each[name].value for each in calibrated if np.isfinite(each[name].value)]
+            scores[name] = np.mean(known or np.nan)
         return {name: float(value) for name, value in scores.items()}
 
     def merit(self, targets: np.ndarray, answers: np.ndarray) -> float:
         curves = (Curve.of(targets == c, answers[:, c]) for c in self.scored_classes(targets))
         return float(np.mean([curve.roc_auc() for curve in curves]))
 
-    def estimates(self, targets: np.ndarray, answers: np.ndarray) -> dict[str, Estimate]:
+    def estimates(
+        self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds = None
+    ) -> dict[str, Estimate]:
+        if len(self.classes) == 2:
+            return self.class_estimates(self.positive, targets, answers, thresholds)
         each = [roc_auc_estimate(targets == c, answers[:, c]) for c in self.scored_classes(targets)]
-        values, influences = zip(*each, strict=True)
+        values, influences, _ = zip(*each, strict=True)
         return {"roc_auc": Estimate(float(np.mean(values)), np.mean(influences, axis=0))}
+
+    def class_estimates(
+        self, place: int, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds
+    ) -> dict[str, Estimate]:
+        """For one class against the rest."""
+        actual, said = targets == place, self.decide(answers, thresholds) == place
+        return {
+            "roc_auc": roc_auc_estimate(actual, answers[:, place]),
+            "recall": Estimate.share(said, among=actual),
+            "specificity": Estimate.share(~said, among=~actual),
+            "precision": Estimate.share(actual, among=said),
+            "negative_predictive_value": Estimate.share(~actual, among=~said),
+            **calibration.Risks.of(actual, answers[:, place]).estimates(),
+        }
 
     def interval(
         self, metric: str, estimate: Estimate, targets: np.ndarray, design: Design
     ) -> Interval:
+        if metric in calibration.METRICS:
+            return calibration.calibration_interval(metric, estimate, design)
+        if metric != "roc_auc":
+            return share_interval(estimate, design)
         is_commonest = targets == np.bincount(targets).argmax()
         return ranking_interval(estimate, (is_commonest, ~is_commonest), design)
 

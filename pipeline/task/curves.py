@@ -37,7 +37,7 @@ class Curve(NamedTuple):
 def roc_auc_estimate(positive: np.ndarray, scores: np.ndarray) -> Estimate:
     """A row's influence is DeLong's: the share of the other side that it is ranked rightly with."""
     if positive.all() or not positive.any():
-        return Estimate(np.nan, np.zeros(len(scores)))
+        return Estimate.undefined(len(scores))
     ranks = np.unique(scores, return_inverse=True)[1]
     hits, alarms = (np.bincount(ranks, side) for side in (positive, ~positive))
     hits_below, alarms_below = ((n.cumsum() - n / 2)[ranks] / n.sum() for n in (hits, alarms))

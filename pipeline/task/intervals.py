@@ -25,10 +25,23 @@ class Interval(NamedTuple):
 class Estimate(NamedTuple):
     value: float
     influence: np.ndarray  # each row's share in the estimate's error; they sum to 0
+    among: np.ndarray | None = None  # for a share: the rows that it is a share of
 
     def by_row(self, rows: int) -> "Estimate":
         """For an estimate over several masked copies of the rows, one after another."""
-        return Estimate(self.value, self.influence.reshape(-1, rows).sum(0))
+        among = None if self.among is None else self.among.reshape(-1, rows).mean(0)
+        return Estimate(self.value, self.influence.reshape(-1, rows).sum(0), among)
+
+    @classmethod
+    def undefined(cls, rows: int) -> "Estimate":
+        return cls(math.nan, np.zeros(rows))
+
+    @classmethod
+    def share(cls, hits: np.ndarray, among: np.ndarray) -> "Estimate":
+        if not among.any():
+            return cls.undefined(len(among))
+        share = float(hits[among].mean())
+        return cls(share, among * (hits - share) / among.sum(), among)
 
     @classmethod
     def mean(cls, values: np.ndarray) -> "Estimate":
@@ -79,6 +92,23 @@ def paired_difference(one: Estimate, other: Estimate, design: Design) -> tuple[f
     """One score less another on the same rows."""
     difference = Estimate(one.value - other.value, one.influence - other.influence)
     return difference.value, symmetric_interval(difference, design)
+
+
+def share_interval(estimate: Estimate, design: Design) -> Interval:
+    """Wilson's interval, on as many independent rows as would vary as much as these do."""
+    units, share = design.units(estimate.influence), estimate.value
+    if len(units) < FEWEST_GROUPS or estimate.among is None:
+        return Interval()
+    rows = float(np.count_nonzero(design.units(estimate.among * 1.0)))
+    critical = 1.96
+    if rows > 1 and units.any():
+        variance = _variance(units)[0]
+        rows = min(share * (1 - share) / variance, float(np.count_nonzero(estimate.among)))
+        if design.groups is not None:
+            critical = float(special.stdtrit(np.count_nonzero(units) - 1, 0.975))
+    pull = critical**2 * design.inflation / rows
+    middle, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return Interval(max(0, (middle - reach) / (1 + pull)), min(1, (middle + reach) / (1 + pull)))
 
 
 def skewed_interval(estimate: Estimate, design: Design) -> Interval:

@@ -11,6 +11,7 @@ from scipy import special
 from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
 from pipeline.table.inference import read_alone
+from pipeline.task import calibration
 from pipeline.task.base import Head, Metric, Task, Thresholds
 from pipeline.task.intervals import Design, Estimate, Interval, skewed_interval, symmetric_interval
 from pipeline.task.outcomes import Number
@@ -25,6 +26,7 @@ _METRICS = {
     "rmse": Metric("RMSE", "the root of the mean squared error, in the target's unit", -1),
     "mae": Metric("MAE", "the mean size of an error, in the target's unit", -1),
     "r2": Metric("R²", "the share of the variance that is explained; 0 is guessing the mean"),
+    "calibration_slope": calibration.METRICS["calibration_slope"],
 }
 
 
@@ -98,6 +100,15 @@ def _merged(bins: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.asarray(merged[bins])
 
 
+def _slope(predicted: np.ndarray, observed: np.ndarray) -> Estimate:
+    """Of the least-squares line."""
+    if not np.ptp(predicted):
+        return Estimate.undefined(len(observed))
+    x, y = predicted - predicted.mean(), observed - observed.mean()
+    slope = float(x @ y / (x @ x))
+    return Estimate(slope, x * (y - slope * x) / (x @ x))
+
+
 @dataclass(frozen=True, eq=False)
 class Regression(Task):
     unit: float = 1.0  # a power of ten near the targets' size, so that squares stay finite
@@ -160,7 +171,9 @@ class Regression(Task):
     def merit(self, targets: np.ndarray, answers: np.ndarray) -> float:
         return self.unit * math.sqrt(self.row_losses(targets, answers).mean())
 
-    def estimates(self, targets: np.ndarray, answers: np.ndarray) -> dict[str, Estimate]:
+    def estimates(
+        self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds = None
+    ) -> dict[str, Estimate]:
         losses, scaled = self.row_losses(targets, answers), targets / self.unit
         squared, spread = Estimate.mean(losses), Estimate.mean(np.square(scaled - scaled.mean()))
         root, variance = math.sqrt(squared.value), spread.value or math.nan
@@ -170,11 +183,14 @@ class Regression(Task):
             "rmse": Estimate(self.unit * root, self.unit * squared.influence / (2 * root or 1)),
             "mae": Estimate(self.unit * size.value, self.unit * size.influence),
             "r2": Estimate(1 - left, (left * spread.influence - squared.influence) / variance),
+            "calibration_slope": _slope(answers[:, 0] / self.unit, scaled),
         }
 
     def interval(
         self, metric: str, estimate: Estimate, targets: np.ndarray, design: Design
     ) -> Interval:
+        if metric == "calibration_slope":
+            return symmetric_interval(estimate, design)
         if metric != "r2":
             return skewed_interval(estimate, design)
         if not (left := 1 - estimate.value) > 0:

@@ -17,9 +17,9 @@ from pipeline.settings.data import Cell, Column, Data
 from pipeline.table.cells import BadCells, to_categories
 from pipeline.table.inference import read_alone
 from pipeline.table.labels import event_class, find_class, is_event
-from pipeline.task import censoring
+from pipeline.task import calibration, censoring
 from pipeline.task.base import Head, Metric, Task, Thresholds
-from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval
+from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval, skewed_interval
 from pipeline.task.outcomes import Events
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ _METRICS = {
     "integrated_brier": Metric(
         "Integrated Brier", "the squared error of the risks over time; lower is better", -1
     ),
+    **calibration.METRICS,
 }
 
 
@@ -189,23 +190,48 @@ class Survival(Task):
         horizons = horizons[censoring.followed_times(targets, horizons)]
         by_horizon = zip(horizons, self.risks(answers, horizons).T, strict=True)
         areas = [censoring.auc_by(targets, time, risks) for time, risks in by_horizon]
+        calibrated = self.by_horizon(targets, answers).estimates()
         return {
             "concordance": self.merit(targets, answers),
             "weighted_concordance": censoring.weighted_concordance(targets, answers[:, 0]),
             "time_auc": float(np.mean(areas or math.nan)),
             "integrated_brier": float(self.row_losses(targets, answers).mean()),
+            **{name: each.value for name, each in calibrated.items()},
         }
 
     def merit(self, targets: np.ndarray, answers: np.ndarray) -> float:
         return censoring.concordance(targets, answers[:, 0]).value
 
-    def estimates(self, targets: np.ndarray, answers: np.ndarray) -> dict[str, Estimate]:
-        return {"concordance": censoring.concordance(targets, answers[:, 0])}
+    def estimates(
+        self, targets: np.ndarray, answers: np.ndarray, thresholds: Thresholds = None
+    ) -> dict[str, Estimate]:
+        return {
+            "concordance": censoring.concordance(targets, answers[:, 0]),
+            "integrated_brier": Estimate.mean(self.row_losses(targets, answers)),
+            **self.by_horizon(targets, answers).estimates(),
+        }
+
+    @property
+    def horizon(self) -> float:
+        """The middle one, at which calibration is judged."""
+        return self.horizons[(len(self.horizons) - 1) // 2]
+
+    def by_horizon(self, targets: np.ndarray, answers: np.ndarray) -> calibration.Risks:
+        time = np.array([self.horizon])
+        if not censoring.followed_times(targets, time)[0]:
+            nothing = np.zeros(len(targets))
+            return calibration.Risks(nothing > 0, nothing, nothing)
+        happened, weights = censoring.outcomes_by(targets, time)
+        return calibration.Risks(happened[:, 0], self.risks(answers, time)[:, 0], weights[:, 0])
 
     def interval(
         self, metric: str, estimate: Estimate, targets: np.ndarray, design: Design
     ) -> Interval:
-        """Each event is ranked against later rows, censored or not."""
+        if metric in calibration.METRICS:
+            return calibration.calibration_interval(metric, estimate, design)
+        if metric == "integrated_brier":
+            return skewed_interval(estimate, design)
+        # Each event is ranked against later rows, censored or not.
         return ranking_interval(estimate, (targets[:, 1] > 0, np.ones(len(targets), bool)), design)
 
     def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:

@@ -33,7 +33,11 @@ def test_scores_match_scikit_learn(classes):
     predicted = probabilities.argmax(1)
     scores = probabilities[:, 1] if classes == 2 else probabilities
     average = {"average": "binary" if classes == 2 else "macro", "zero_division": 0}
-    assert score(labels, probabilities, None) == pytest.approx(
+    tables = metrics.multilabel_confusion_matrix(labels, predicted)[classes == 2 :]
+    (true_negatives, false_positives), (false_negatives, _) = tables.transpose(1, 2, 0)
+    found = score(labels, probabilities, None)
+    del found["calibration_slope"], found["observed_to_expected"]
+    assert found == pytest.approx(
         {
             "roc_auc": metrics.roc_auc_score(labels, scores, multi_class="ovr"),
             "average_precision": metrics.average_precision_score(labels, scores),
@@ -43,6 +47,10 @@ def test_scores_match_scikit_learn(classes):
             "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
             "precision": metrics.precision_score(labels, predicted, **average),
             "recall": metrics.recall_score(labels, predicted, **average),
+            "specificity": np.mean(true_negatives / (true_negatives + false_positives)),
+            "negative_predictive_value": np.mean(
+                true_negatives / (true_negatives + false_negatives)
+            ),
             "f1": metrics.f1_score(labels, predicted, **average),
             "mcc": metrics.matthews_corrcoef(labels, predicted),
         }

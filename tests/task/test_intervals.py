@@ -9,7 +9,7 @@ from pipeline.table.splits import Keys, plan_split
 from pipeline.task.classification import Classification
 from pipeline.task.intervals import Design, paired_difference
 from pipeline.task.regression import Regression
-from pipeline.task.survival import Survival
+from pipeline.task.survival import Survival, with_score
 
 BINARY = Classification(np.arange(2))
 
@@ -107,9 +107,10 @@ def test_concordance(rows, followed):
     def sample(rng, rows):
         scores = rng.normal(size=rows)
         event, leaving = rng.exponential(np.exp(-scores)), rng.uniform(0, followed, rows)
-        return np.c_[np.minimum(event, leaving), event <= leaving], scores[:, None]
+        risks = special.expit(scores)[:, None]
+        return np.c_[np.minimum(event, leaving), event <= leaving], with_score(risks)
 
-    task = Survival([], [])
+    task = Survival([1.0], [1.0])
     truth = task.merit(*sample(np.random.default_rng(1), 100_000))
     assert (
         0.92

@@ -27,6 +27,7 @@ def test_scores_match_scikit_learn():
             "rmse": metrics.root_mean_squared_error(Y, guesses),
             "mae": metrics.mean_absolute_error(Y, guesses),
             "r2": metrics.r2_score(Y, guesses),
+            "calibration_slope": np.polyfit(guesses, Y, 1)[0],
         }
     )
 
