@@ -11,7 +11,8 @@ from stages.common import outputs, stage
 
 def main() -> None:
     with stage("publish") as (params, run):
-        champion, metrics = read_json(paths.CHAMPION)["model"], read_json(paths.METRICS)
+        verdict, metrics = read_json(paths.CHAMPION), read_json(paths.METRICS)
+        champion = verdict["model"]
         link_reused_stages(run, outputs(params))
         task = TASKS[Dataset.stored_facts(paths.TABLE)["task"]["name"]]
         main_scores = (task.headline, f"mean_{task.headline}", task.loss)
@@ -28,6 +29,7 @@ def main() -> None:
             f", now models:/{name}@{ALIAS}" if is_champion else f"; experiments do not move {ALIAS}"
         )
         print(f"{champion} is version {version} of {name!r}{alias}. To see the runs: naim ui")
+        print(*verdict["summary"], *(f"Warning: {each}" for each in verdict["warnings"]), sep="\n")
 
 
 if __name__ == "__main__":

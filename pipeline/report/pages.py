@@ -1,11 +1,12 @@
 """Self-contained HTML pages. All text is escaped, and plots are embedded as images."""
 
 import base64
-import math
 from pathlib import Path
 from typing import Any
 
 import jinja2
+
+from pipeline.report.wording import listed
 
 
 def render_page(template: str, **facts: Any) -> str:
@@ -17,9 +18,8 @@ def render_page(template: str, **facts: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "score": lambda value: (
-            "n/a" if value is None or math.isnan(value) else f"{round(value, 3) + 0:.3f}"
-        ),
+        "kind": lambda block: type(block).__name__,
+        "listed": listed,
         "percent": lambda share: f"{share:.1%}".replace(".0%", "%"),
         "thousands": "{:,}".format,
         "image": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),

@@ -1,21 +1,20 @@
-"""Plots, as SVG text that is the same for the same numbers."""
+"""Plots, as SVG text that is the same for the same numbers. One fits a phone's width."""
 
 import io
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from pipeline.task.base import Metric
-from pipeline.task.curves import Curve
 
 P = ParamSpec("P")
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c564b"]
@@ -29,17 +28,27 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 10.5,
     "axes.prop_cycle": cycler(color=_COLOURS * 3, linestyle=["-"] * 8 + ["--"] * 8 + [":"] * 8),
     "legend.frameon": False,
-    "legend.fontsize": 9,
+    "legend.fontsize": 9.5,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.4,
 }
-_MECHANISMS = {
-    "mcar": "Missing at random (MCAR)",
-    "mcar_feature": "MCAR, evenly over columns",
-    "mcar_row": "MCAR, evenly over rows",
-    "mar": "Driven by other columns (MAR)",
-    "mnar": "Driven by the value itself (MNAR)",
-}
-_MOST_CLASSES = 20
-Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # a name -> which rows are positive, scores
+_GUIDE: dict[str, Any] = {"color": "#888888", "linewidth": 0.8, "linestyle": "--"}
+_MOST_POINTS = 400
+
+
+class Line(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    band: tuple[np.ndarray, np.ndarray] | None = None
+
+
+def span(lines: Sequence[Line]) -> tuple[float, float] | None:
+    """Limits that show all of these lines and their bands."""
+    values = np.concatenate([part for line in lines for part in (line.y, *(line.band or ()))])
+    values = values[np.isfinite(values)]
+    if not len(values) or not (margin := np.ptp(values) / 20):
+        return None
+    return values.min() - margin, values.max() + margin
 
 
 def _svg(draw: Callable[P, Figure]) -> Callable[P, str]:
@@ -56,13 +65,11 @@ def _svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     return render
 
 
-def _panels(
-    count: int = 1, width: float = 4.8, height: float = 3.8, **shared: Any
-) -> tuple[Figure, list[Any]]:
+def _panels(count: int = 1, width: float = 3.8, height: float = 3.2) -> tuple[Figure, list[Any]]:
     columns = min(count, 3)
     rows = math.ceil(count / columns)
     figure = Figure((width * columns, height * rows), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
@@ -73,64 +80,133 @@ def _short(name: object) -> str:
     return text if len(text) <= 24 else text[:23] + "…"
 
 
-@_svg
-def auc_against_rate(scores: pd.DataFrame) -> Figure:
-    mechanisms = scores.groupby("mechanism", sort=False)
-    figure, axes = _panels(len(mechanisms), max(3.3, 6 / len(mechanisms)), 3.6, sharey=True)
-    for axis, (mechanism, part) in zip(axes, mechanisms, strict=True):
-        for name, rows in part.groupby("model", sort=False):
-            axis.plot(rows["rate_reached"], rows["roc_auc"], marker="o", markersize=3.5, label=name)
-        axis.set(title=_MECHANISMS[str(mechanism)], xlabel="Test cells missing")
-        axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axis.grid(axis="y", alpha=0.25)
-    axes[0].set_ylabel("ROC AUC")
-    axes[0].legend()
-    return figure
-
-
-def _lines(lines: Mapping[str, Any], x: str, y: str, diagonal: bool, **style: Any) -> Figure:
-    figure, (axis,) = _panels(height=4.3)
+def _lines(lines: Mapping[str, Line], x: str, y: str, **style: Any) -> tuple[Figure, Any]:
+    figure, (axis,) = _panels()
     drawn = []
-    for xs, ys in lines.values():
-        kept = np.unique(np.linspace(0, len(xs) - 1, 400).astype(int))
-        drawn += axis.plot(xs[kept], ys[kept], linewidth=1.3, **style)
-    if diagonal:
-        axis.plot([0, 1], [0, 1], color="#aaaaaa", linewidth=0.8, linestyle="--")
-    axis.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    names = list(map(_short, lines))
-    columns = 44 // (max(map(len, names)) + 5)
-    figure.legend(drawn, names, loc="outside lower center", ncols=min(4, max(2, columns)))
+    for line in lines.values():
+        kept = np.unique(np.linspace(0, len(line.x) - 1, _MOST_POINTS).astype(int))
+        stress = {"linewidth": 2, "zorder": 3} if line.band else {"linewidth": 1.3}
+        drawn += axis.plot(line.x[kept], line.y[kept], markersize=3.5, **stress, **style)
+        if line.band:
+            axis.fill_between(line.x, *line.band, color=drawn[-1].get_color(), alpha=0.15, lw=0)
+    axis.set(xlabel=x, ylabel=y)
+    axis.grid(axis="y", alpha=0.25)
+    _legend(figure, drawn, list(lines))
+    return figure, axis
+
+
+def _legend(figure: Figure, drawn: list[Any], names: list[str]) -> None:
+    """Below the plot, which grows to hold it."""
+    if any(names := list(map(_short, names))):
+        columns = int(np.clip(46 // (max(map(len, names)) + 5), 1, 4))
+        figure.legend(drawn, names, loc="outside lower center", ncols=columns)
+        figure.set_figheight(3 + 0.22 * math.ceil(len(names) / columns))
+
+
+def _in_percent(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+@_svg
+def against_rate(
+    lines: Mapping[str, Line], metric: str, scale: tuple[float, float] | None = None
+) -> Figure:
+    figure, axis = _lines(lines, "Cells missing", metric, marker="o")
+    axis.set_ylim(scale)
+    _in_percent(axis.xaxis)
     return figure
 
 
 @_svg
-def roc(curves: Curves) -> Figure:
-    lines = {}
-    for name, (positive, scores) in curves.items():
-        _, hits, alarms = Curve.of(positive, scores)
-        lines[name] = np.append(0, alarms / alarms[-1]), np.append(0, hits / hits[-1])
-    return _lines(lines, "False positive rate", "True positive rate", diagonal=True)
+def in_unit_square(lines: Mapping[str, Line], x: str, y: str, diagonal: bool) -> Figure:
+    figure, axis = _lines(lines, x, y)
+    if diagonal:
+        axis.axline((0, 0), slope=1, **_GUIDE)
+    axis.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return figure
 
 
 @_svg
-def precision_recall(curves: Curves) -> Figure:
-    lines = {}
-    for name, (positive, scores) in curves.items():
-        curve = Curve.of(positive, scores)
-        precision, recall = curve.precision(), curve.true_positives / positive.sum()
-        lines[name] = np.append(0, recall), np.append(precision[0], precision)
-    return _lines(lines, "Recall", "Precision", diagonal=False, drawstyle="steps-pre")
+def calibration(lines: Mapping[str, Line]) -> Figure:
+    figure, axis = _lines(lines, "Predicted risk", "Observed share")
+    top = min(1, max(0.05, *(max(line.x.max(), line.y.max()) * 1.1 for line in lines.values())))
+    axis.axline((0, 0), slope=1, **_GUIDE)
+    axis.set(xlim=(0, top), ylim=(0, top))
+    _in_percent(axis.xaxis, axis.yaxis)
+    return figure
 
 
 @_svg
-def calibration(curves: Curves) -> Figure:
-    lines = {}
-    for name, (positive, scores) in curves.items():
-        bins = np.array_split(np.argsort(scores, kind="stable"), np.clip(len(scores) // 25, 2, 10))
-        lines[name] = np.array([[scores[rows].mean(), positive[rows].mean()] for rows in bins]).T
-    return _lines(
-        lines, "Predicted probability", "Observed share", True, marker="o", markersize=3.5
+def decision_curve(
+    cuts: np.ndarray, benefits: Mapping[str, np.ndarray], treating_all: np.ndarray
+) -> Figure:
+    policies = {**benefits, "treat all": treating_all, "treat none": np.zeros(len(cuts))}
+    figure, axis = _lines(
+        {k: Line(cuts, v) for k, v in policies.items()}, "Threshold", "Net benefit"
     )
+    for lines in axis.lines, figure.legends[0].get_lines():
+        lines[-2].set(color="#888888", linestyle="--")
+        lines[-1].set(color="black", linestyle=":")
+    top = max(0.01, *(benefit.max() for benefit in policies.values()))
+    axis.set(xlim=(0, cuts[-1]), ylim=(-0.15 * top, 1.05 * top))
+    _in_percent(axis.xaxis)
+    return figure
+
+
+@_svg
+def histograms(
+    shares: Mapping[str, np.ndarray], edges: np.ndarray, x: str, in_percent: bool
+) -> Figure:
+    figure, (axis,) = _panels()
+    drawn = [axis.stairs(each, edges, fill=True, alpha=0.5) for each in shares.values()]
+    axis.set(xlabel=x, ylabel="Share of rows")
+    axis.xaxis.set_major_locator(MaxNLocator(5))
+    _in_percent(axis.yaxis, *[axis.xaxis] * in_percent)
+    _legend(figure, drawn, list(shares))
+    return figure
+
+
+@_svg
+def against_predicted(line: Line, y: str, slope: float) -> Figure:
+    figure, axis = _lines({"": line}, "Predicted", y, marker="o")
+    axis.plot(line.x, slope * line.x, **_GUIDE)
+    axis.xaxis.set_major_locator(MaxNLocator(4))
+    return figure
+
+
+@_svg
+def kaplan_meier(lines: Mapping[str, Line], duration: str) -> Figure:
+    figure, axis = _lines(lines, _short(duration), "Without the event", drawstyle="steps-post")
+    axis.set(xlim=(0, None), ylim=(0, 1.02))
+    axis.xaxis.set_major_locator(MaxNLocator(5))
+    _in_percent(axis.yaxis)
+    return figure
+
+
+@_svg
+def learning_curves(history: Sequence[Mapping[str, float]]) -> Figure:
+    table, lines = pd.DataFrame(history).set_index("epoch"), {}
+    for column, label in ("train_loss", "training, masked"), ("validation_loss", "validation"):
+        if column in table and len(known := table[column].dropna()):
+            lines[label] = Line(known.index.to_numpy(), known.to_numpy())
+    figure, axis = _lines(lines, "Epoch", "Loss", marker=".")
+    axis.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return figure
+
+
+@_svg
+def dropping(line: Line, metric: str) -> Figure:
+    figure, axis = _lines({"": line}, "Features kept", metric, marker="o")
+    if line.x.max() > 20:
+        axis.set_xscale("log", subs=[])
+        axis.set_xticks([n for n in (1, 3, 10, 30, 100, 300, 1000) if n <= line.x.max()])
+        axis.xaxis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
+    else:
+        axis.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axis.invert_xaxis()
+    return figure
 
 
 def _heat(
@@ -157,46 +233,13 @@ def _heat(
 
 
 @_svg
-def confusion(counts: np.ndarray, classes: Sequence[Any]) -> Figure:
-    shown = np.sort(np.argsort(-counts.sum(1), kind="stable")[:_MOST_CLASSES])
+def confusion(counts: np.ndarray, shown: list[int], names: list[str]) -> Figure:
     shade = (counts / counts.sum(1, keepdims=True).clip(1))[np.ix_(shown, shown)]
-    figure, (axis,) = _panels()
-    names = [classes[i] for i in shown]
+    figure, (axis,) = _panels(height=3.4)
     _heat(axis, shade, counts[np.ix_(shown, shown)].astype(str), names, names)
-    if sum(len(_short(name)) for name in names) > 36:
+    if sum(len(_short(name)) for name in names) > 24:
         axis.tick_params(axis="x", labelrotation=90)
     axis.set(xlabel="Predicted", ylabel="Actual")
-    return figure
-
-
-@_svg
-def learning_curves(histories: Mapping[str, list[dict[str, float]]]) -> Figure:
-    figure, axes = _panels(len(histories), height=3.2, sharey=True)
-    for axis, (name, history) in zip(axes, histories.items(), strict=True):
-        table = pd.DataFrame(history)
-        for column, label in (
-            ("train_loss", "training, masked"),
-            ("validation_loss", "validation, whole and masked"),
-        ):
-            if column in table:
-                axis.plot(
-                    table.set_index("epoch")[column].dropna(), label=label, marker=".", markersize=3
-                )
-        axis.set(title=name, xlabel="Epoch")
-        axis.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes[0].set_ylabel("Log loss")
-    axes[0].legend()
-    return figure
-
-
-@_svg
-def dropping(curve: pd.DataFrame) -> Figure:
-    figure, (axis,) = _panels()
-    axis.plot(curve["kept"], curve["score"], marker="o", markersize=3.5)
-    axis.set(xlabel="Features kept", ylabel="ROC AUC")
-    axis.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axis.grid(axis="y", alpha=0.25)
-    axis.invert_xaxis()
     return figure
 
 

@@ -119,6 +119,11 @@ class Decision(Section):
         "auto", "what a threshold is for: balanced_accuracy, f1, mcc, accuracy or none"
     )
 
+    @property
+    def purpose(self) -> str:
+        metric = "balanced_accuracy" if self.metric == "auto" else self.metric
+        return f"chosen on validation rows for {metric.replace('_', ' ')}"
+
 
 def _are_rivals(names: list[str]) -> list[str]:
     for name in names:

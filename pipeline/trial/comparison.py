@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
 import numpy as np
@@ -12,7 +12,7 @@ from pipeline.settings.params import Evaluate
 from pipeline.table.masks import AS_COLLECTED, Scenario
 from pipeline.task.base import Task
 from pipeline.task.dataset import Dataset
-from pipeline.task.intervals import Design, Estimate
+from pipeline.task.intervals import Design, Estimate, Interval, paired_difference
 from pipeline.trial.predictions import Predictions
 
 
@@ -24,6 +24,7 @@ class Comparison:
     targets: np.ndarray  # of the tested rows
     design: Design
     predictions: Mapping[str, Predictions]
+    _scores: dict[tuple[str, Scenario], dict[str, float]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -43,16 +44,66 @@ class Comparison:
         return self.targets[rows], np.concatenate(answers), own.thresholds[rows]
 
     def estimates(self, model: str, scenario: Scenario) -> dict[str, Estimate]:
-        found = self.task.estimates(*self.stacked(model, scenario)[:2])
+        found = self.task.estimates(*self.stacked(model, scenario))
         return {metric: estimate.by_row(len(self.targets)) for metric, estimate in found.items()}
 
     def score(self, model: str, scenario: Scenario) -> dict[str, float]:
         """The task's metrics, and `<metric>_low` and `_high` for those with an interval."""
-        scores = self.task.score(*self.stacked(model, scenario))
-        for metric, estimate in self.estimates(model, scenario).items():
-            low, high = self.task.interval(metric, estimate, self.targets, self.design)
-            scores |= {f"{metric}_low": low, f"{metric}_high": high}
-        return scores
+        if scenario not in self.predictions[model].answers:
+            scenario = AS_COLLECTED
+        if (model, scenario) not in self._scores:
+            intervals = self.intervals(self.estimates(model, scenario), self.targets, self.design)
+            scores = self.task.score(*self.stacked(model, scenario))
+            self._scores[model, scenario] = scores | intervals
+        return self._scores[model, scenario]
+
+    def score_of_rows(self, model: str, rows: np.ndarray, one_group: bool) -> dict[str, float]:
+        """The same for some rows, as collected. Within `one_group`, rows are independent."""
+        part = [each[rows] for each in self.stacked(model, AS_COLLECTED)]
+        design = Design(None, False, *self.design[2:]) if one_group else self.design.rows(rows)
+        return self.task.score(*part) | self.intervals(self.task.estimates(*part), part[0], design)
+
+    def intervals(
+        self, estimates: Mapping[str, Estimate], targets: np.ndarray, design: Design
+    ) -> dict[str, float]:
+        ends: dict[str, float] = {}
+        for metric, estimate in estimates.items():
+            low, high = self.task.interval(metric, estimate, targets, design)
+            ends |= {f"{metric}_low": low, f"{metric}_high": high}
+        return ends
+
+    def difference(self, model: str, other: str, scenario: Scenario) -> tuple[float, Interval]:
+        """One model's headline metric less another's."""
+        one, two = (self.estimates(name, scenario)[self.task.headline] for name in (model, other))
+        return paired_difference(one, two, self.design)
+
+    def best(self, models: Collection[str], scenario: Scenario) -> str | None:
+        """On the test rows: a rival to compare with, never a model to publish."""
+        headline = self.task.headline
+        merits = {model: self.score(model, scenario)[headline] for model in models}
+        known = [model for model in models if not math.isnan(merits[model])]
+        direction = self.task.metrics[headline].direction
+        return max(known, key=lambda model: direction * merits[model], default=None)
+
+    @property
+    def mechanisms(self) -> list[str]:
+        return list(dict.fromkeys(scenario.mechanism for scenario in self._any.scenarios))
+
+    def missing(self, scenario: Scenario) -> float:
+        """The share of the tested rows' cells that are missing."""
+        return self._any.missing[scenario]
+
+    def reached(self, mechanism: str) -> list[Scenario]:
+        """The rows as collected, then each of the mechanism's rates that hides more cells."""
+        found = [AS_COLLECTED]
+        for scenario in self._any.scenarios:
+            if scenario.mechanism == mechanism and self.missing(scenario) > self.missing(found[-1]):
+                found.append(scenario)
+        return found
+
+    @property
+    def _any(self) -> Predictions:
+        return next(iter(self.predictions.values()))
 
     @cached_property
     def as_collected(self) -> dict[str, dict[str, float]]:
@@ -64,7 +115,7 @@ class Comparison:
         return pd.DataFrame(
             {"model": model, "mechanism": scenario.mechanism, "test_rate": scenario.rate}
             | {"rate_reached": own.missing[scenario]}
-            | (self.score(model, scenario) if scenario in own.answers else self.as_collected[model])
+            | self.score(model, scenario)
             for model, own in self.predictions.items()
             for scenario in own.scenarios
         )
@@ -113,27 +164,6 @@ class Comparison:
         columns |= self.task.columns(own.as_collected, own.thresholds)
         ids = ids.iloc[own.rows].reset_index(drop=True)
         return ids.rename(columns={name: f"{name}_input" for name in columns}).assign(**columns)
-
-    def by_rate(self) -> pd.DataFrame:
-        """The headline metric of models by test rates, under the first mechanism."""
-        first = self.scores[self.scores["mechanism"] == self.scores["mechanism"].iloc[0]]
-        return first.pivot_table(
-            index="model", columns="test_rate", values=self.task.headline, sort=False, dropna=False
-        )
-
-    def by_missing_cells(self, model: str, gaps: np.ndarray) -> list[dict[str, object]]:
-        """Scores for the rows as collected, grouped by how many of their cells are missing."""
-        targets, answers, thresholds = self.stacked(model, AS_COLLECTED)
-        sixths = np.quantile(gaps, np.arange(6) / 6, method="lower")
-        starts = np.unique(np.append(sixths, [gaps.min() + 1, gaps.min() + 2]))
-        bands, result = np.searchsorted(starts, gaps, side="right"), []
-        for band in np.unique(bands):
-            rows = bands == band
-            low, high = gaps[rows].min(), gaps[rows].max()
-            scores = self.task.score(targets[rows], answers[rows], thresholds[rows])
-            cells = f"{low}" if low == high else f"{low} to {high}"
-            result.append({"cells": cells, "rows": int(rows.sum()), **scores})
-        return result
 
 
 def _rounded(value: float) -> float | None:

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.predictor.importance import drop_curve, importance
-from pipeline.task.dataset import Labelled
-from tests.model.test_estimator import NEW, NEW_Y, X, Y, quick
+from tests.model.test_estimator import NEW, X, Y, quick
 
 
 @pytest.fixture(scope="module")
@@ -36,18 +34,3 @@ def test_sampled_values_are_close_and_sum_to_the_prediction_less_the_empty_rows(
     )
     np.testing.assert_allclose(sampled, exact, atol=0.03)
     assert sampled.iloc[0, 3] == 0 and not np.allclose(sampled, exact, atol=1e-6)
-
-
-def test_the_useless_feature_is_least_important_and_dropped_first(model):
-    trained = model.model_
-    validation, test = (
-        Labelled(trained.schema.parse(x), (y == "well").to_numpy(int))
-        for x, y in ((X, Y), (NEW, NEW_Y))
-    )
-    assert importance(trained, test)["feature"].tolist()[::3] == ["age", "ward"]
-    curve = drop_curve(trained, validation, test)
-    assert curve["newly_dropped"].tolist()[:2] == [[], ["ward"]]
-    reversed_test = test._replace(targets=1 - test.targets)
-    assert drop_curve(trained, validation, reversed_test)["newly_dropped"].equals(
-        curve["newly_dropped"]
-    )

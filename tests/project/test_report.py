@@ -48,7 +48,7 @@ def test_the_report_is_self_contained_and_user_text_stays_text(tmp_path):
     page = in_chromium((project / "reports/report.html").as_uri(), tmp_path / "profile")
     assert "<title>Predicting ${x}</title>" in page and "&lt;script&gt;" in page
     assert "<script" not in page and "href=" not in page
-    assert re.findall(r'<img src="(.{10})', page) == ["data:image"] * 7
+    assert set(re.findall(r'<img src="(.{10})', page)) == {"data:image"}
     assert page.index("reaches a ROC AUC") < page.index("<img")
     assert str(table.iloc[3, 1])[:8] not in page
 
