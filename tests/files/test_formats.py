@@ -17,9 +17,11 @@ from pipeline.errors import InputError
 from pipeline.files import archives, layout, reader
 from pipeline.files.layout import Reading
 from pipeline.files.writing import write_chunks
-from pipeline.settings.data import FileOptions
+from pipeline.settings.data import Data, FileOptions
+from pipeline.settings.params import Split
 from pipeline.table.inference import infer_schema
 from pipeline.table.notes import reading_notes
+from pipeline.task.loading import read_dataset
 
 TABLE = pd.DataFrame({"dose": [1.015, None, 2.25], "town": ["Lyon", "Porto", "Lyon"]})
 
@@ -82,6 +84,16 @@ def test_value_labels_and_declared_gaps(tmp_path):
     np.testing.assert_array_equal(found.values.T, [[1, 0, np.nan], [0, 4, 10], [50, np.nan, 61]])
     cells = read(tmp_path / "t.sav")[0]
     assert "0 (none); 10 (worst)" in reading_notes(cells, infer_schema(cells, {}))[0]
+
+
+def test_a_stata_file_with_dates_and_a_labelled_target(tmp_path):
+    days = [datetime.date(1970, 1, 2), None, datetime.date(1970, 1, 3)]
+    table = pd.DataFrame({"seen": days * 4, "status": [1, 2] * 6})
+    labels = {"status": {1: "Died", 2: "Alive"}}
+    pyreadstat.write_dta(table, tmp_path / "t.dta", variable_value_labels=labels)
+    dataset, _ = read_dataset(Data(path=str(tmp_path / "t.dta"), target="status"), Split())
+    np.testing.assert_array_equal(dataset.features.values[:3, 0], [86400, np.nan, 172800])
+    assert dataset.task.settings()["positive"] == "Died"
 
 
 def test_a_key_that_first_comes_late_is_in_every_chunk(tmp_path, monkeypatch):
@@ -198,6 +210,22 @@ def test_errors_and_uncalculated_formulas_are_told(tmp_path):
     assert np.isnan(features(path).values[:, 1]).tolist() == [True, True, False]
     notes = read(path)[1]
     assert "#REF! on line 2" in notes and "no stored value count as missing: 1, such as B3" in notes
+
+
+def test_an_opendocument_sheet(tmp_path):
+    def row(*cells):
+        return "<table:table-row>" + "".join(cells) + "</table:table-row>"
+
+    name = '<table:table-cell office:value-type="string"><text:p>dose</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="1.015"/>'
+    sheet = f'<table:table table:name="s">{row(name)}{row(number)}</table:table>'
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml", f"<office:document-content>{sheet}</office:document-content>"
+        )
+    assert features(tmp_path / "t.ods").values.tolist() == [[1.015]]
 
 
 def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
