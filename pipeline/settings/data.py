@@ -17,8 +17,8 @@ class Column(Section):
     """How one column is read. In params.yaml, a bare type stands for `{type: ...}`."""
 
     type: ColumnType | None = setting(None, "numeric, categorical, date, id or ignore")
-    cells: Literal["text", "clock", "empty"] | None = setting(
-        None, "text: not all numbers; clock: times such as 10:35; empty: no value to learn from"
+    cells: Literal["text", "clock", "large_whole", "empty"] | None = setting(
+        None, "text: not all numbers. The others are found in training: times, counts, no values"
     )
     missing: list[str] = setting([], "markers of a gap in this column")
     keep: list[str] = setting([], "usual markers, such as NA, that are values here")

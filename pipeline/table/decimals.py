@@ -95,8 +95,8 @@ def settle_decimal(
         found = distinct(cells)
         is_unclear = [bool(evidence.unclear.keys() & texts([(cell, 1)])) for cell in found.values]
         raise BadCells(cells[found.spread(is_unclear, np.False_)], *UNCLEAR_MARK)
-    if column.decimal and column.thousands is None and not is_stated:
-        grouped = any(column.decimal not in text for text in evidence.unclear)
+    if column.thousands is None and not is_stated:
+        grouped = any((column.decimal or ".") not in text for text in evidence.unclear)
         column.thousands = grouped or evidence.has_thousands
 
 

@@ -172,13 +172,19 @@ def _settle_numbers(
         settle_decimal(frame[name], column, own, others, separator)
 
 
-def _kind_of_numbers(cells: pd.Series, column: Column) -> Literal["clock", "empty"] | None:
-    if (numbers := plain_numbers(cells, Column())) is not None:
-        return "empty" if np.isnan(numbers).all() else None
-    values = observed(sampled(cells), column) or observed(cells, column)
-    if not values:
+def _kind_of_numbers(
+    cells: pd.Series, column: Column
+) -> Literal["clock", "large_whole", "empty"] | None:
+    numbers = plain_numbers(cells, Column(cells="large_whole"))
+    if numbers is None:
+        values = observed(sampled(cells), column) or observed(cells, column)
+        if not all(_is_amount(cell) for cell, _ in values):
+            return "clock" if column.cells == "clock" or _share(values, _is_clock) > 0.5 else None
+        numbers = np.array([cell for cell, _ in values], np.float64)
+    if np.isnan(numbers).all():
         return "empty"
-    return "clock" if column.cells == "clock" or _share(values, _is_clock) > 0.5 else None
+    seen = numbers[np.isfinite(numbers)]
+    return "large_whole" if not (seen % 1).any() and (abs(seen) >= 1000).any() else None
 
 
 def _holds_lists(cells: pd.Series) -> bool:

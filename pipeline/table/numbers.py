@@ -70,6 +70,8 @@ def plain_numbers(cells: pd.Series, column: Column) -> np.ndarray | None:
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".")
+    if column.cells == "large_whole" and pc.any(pc.match_like(text, "%.___")).as_py():
+        return None
     try:
         text[:20].cast(pa.float64())  # failing is slow on a whole column
         return np.asarray(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
@@ -140,6 +142,8 @@ def _by_decimal_mark(text: str, column: Column) -> float:
         return numbers.pop()
     mark = column.decimal or "."
     expects_thousands = column.decimal is not None and column.thousands is not False
-    if mark not in text and not expects_thousands:
+    # Where training had whole numbers such as 45200, a later 45.200 is no likelier to be 45.2.
+    is_surprising = mark not in text or column.cells == "large_whole"
+    if is_surprising and not expects_thousands:
         raise Unreadable(*UNCLEAR_MARK)
     return found[mark]

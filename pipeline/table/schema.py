@@ -85,7 +85,9 @@ class Schema(Section):
         return (
             len(places) == len(self.columns)
             and all(column.type == "numeric" for column in self.columns.values())
-            and not any(column.missing or column.cells for column in self.columns.values())
+            and not any(
+                column.missing or column.cells == "empty" for column in self.columns.values()
+            )
             and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes))
         )
 

@@ -76,6 +76,17 @@ def test_a_column_of_codes_is_no_evidence_of_decimal_commas(codes):
     assert schema.parse(frame).values[:, 0].tolist() == [1.1, 1.101]
 
 
+def test_among_large_whole_numbers_a_later_point_is_a_question():
+    schema = learn([950, 45200])
+    assert read(["12.5", "3", 45.125], schema) == [12.5, 3, 45.125]
+    with pytest.raises(InputError, match=r"decimals or thousands: '45\.200' \(row 1\)"):
+        read(["950", "45.200"], schema)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(["45.000"], schema)
+    assert read(["45.000", "1200.000"]) == [45, 1200]
+    assert read(["45.200"], learn([950, 45200], decimal=",")) == [45200]
+
+
 def test_real_decimal_commas_settle_another_columns_points():
     frame = pd.DataFrame({"income": ["1.100", "76.630"], "cost": ["142,57", "0,5"]})
     for separator, income in (None, 1100), (";", 1100), (",", 1.1):
