@@ -134,10 +134,10 @@ class Regression(Task):
         return cls(10.0 ** math.floor(math.log10(np.abs(targets).max(initial=0) or 1)))
 
     def describe(self, targets: np.ndarray) -> str:
-        low, middle, high = np.quantile(targets, [0.25, 0.5, 0.75])
+        low, middle, high = (float(f"{q:.3g}") for q in np.quantile(targets, [0.25, 0.5, 0.75]))
         return (
-            f"a number to predict (regression), with a median of {middle:,.6g} and half the rows "
-            f"between {low:,.6g} and {high:,.6g}"
+            f"a number to predict (regression), with a median near {middle:,.6g} and half the "
+            f"rows between {low:,.6g} and {high:,.6g}"
         )
 
     def labels(self, targets: np.ndarray) -> dict[str, np.ndarray]:
