@@ -12,7 +12,7 @@ from pipeline.model.operations import Cells
 from pipeline.predictor.encoding import NOT_ASKED, mid_ranks
 from pipeline.table.anonymity import pooled
 
-_QUANTILES = 256
+_FEWEST_QUANTILES, _MOST_QUANTILES = 64, 256
 
 
 class Embedding(nn.Module):
@@ -35,7 +35,8 @@ class Embedding(nn.Module):
         self.first_rows = len(categories) + np.cumsum([0, *sizes])
         self.bias_weight = float(feature_bias)
         self.table = nn.Parameter(torch.zeros(members, self.first_rows[-1], d))
-        self.quantiles = np.zeros((len(categories) if bins else 0, _QUANTILES), np.float32)
+        quantiles = min(_MOST_QUANTILES, max(_FEWEST_QUANTILES, 2 * bins))
+        self.quantiles = np.zeros((len(categories) if bins else 0, quantiles), np.float32)
 
     def initialize(
         self, values: np.ndarray, generator: torch.Generator, is_normalized: bool
@@ -50,7 +51,7 @@ class Embedding(nn.Module):
             if len(self.quantiles) and (observed := column[~np.isnan(column)]).size:
                 distinct, counts = pooled(*np.unique(observed, return_counts=True))
                 ranks = (mid_ranks(counts) + mid_ranks(np.ones(len(counts)))) / 2
-                steps = np.linspace(ranks[0], ranks[-1], _QUANTILES)
+                steps = np.linspace(ranks[0], ranks[-1], self.quantiles.shape[1])
                 self.quantiles[feature] = np.interp(steps, ranks, distinct)
 
     def forward(self, values: np.ndarray) -> tuple[Tensor, Cells]:

@@ -58,22 +58,22 @@ class Layer(nn.Module):
         self.b_out = nn.Parameter(torch.zeros(members, 1, d))
 
     def forward(self, x: Tensor, cells: Cells, noise: Generator | None) -> Tensor:
-        keep = _keep(x, self.dropout, noise)
+        keep = _keep(x.shape, self.dropout, noise)
         x = operations.attention_sublayer(x, self.norms, self.projections, cells, self.heads, keep)
         update = operations.feed_forward(x, self.w_in, self.b_in, self.w_out, self.b_out)
         return x + _dropout(update, self.dropout, noise)
 
 
 class Linear(nn.Module):
-    """[members, inputs, rows] -> [members, outputs, rows]: rows last, as outputs may be few."""
+    """[members, rows, inputs] -> [members, rows, outputs]."""
 
     def __init__(self, members: int, inputs: int, outputs: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(members, outputs, inputs))
         self.bias = nn.Parameter(torch.zeros(members, outputs, 1))
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.bmm(self.weight, x).add_(self.bias)
+    def forward(self, x: Tensor, relu: bool = False, keep: Tensor | None = None) -> Tensor:
+        return operations.dense(x, self.weight, self.bias, relu, keep)
 
 
 class NAIM(nn.Module):
@@ -117,10 +117,10 @@ class NAIM(nn.Module):
         return self.of(size, weights, self.embedding.quantiles)
 
     def forward(self, values: np.ndarray) -> Tensor:
-        return self.head(self.summarize(values))
+        return self.head(self.summarize(values)).mT
 
     def summarize(self, values: np.ndarray, noise: Generator | None = None) -> Tensor:
-        """What the last layer sees, [members, width, rows]. Dropout applies if `noise` is given."""
+        """What the last layer sees, [members, rows, width]. Dropout applies if `noise` is given."""
         x, cells = self.embedding(values)  # [members, cells, d]
         for layer in self.layers:
             x = layer(x, cells, noise)
@@ -129,9 +129,10 @@ class NAIM(nn.Module):
         else:
             x = operations.norm(x, self.final_norm)
         x = operations.lookup(x, cells.source.reshape(-1, 1), self._loudness(values).reshape(-1, 1))
-        x = x.view(len(x), len(values), -1).mT  # [members, features * d, rows]
+        x = x.view(len(x), len(values), -1)  # [members, rows, features * d]
         for layer in self.hidden:
-            x = _dropout(layer(x).relu_(), self.size.head_dropout, noise)
+            shape = len(values), self.size.d_head  # members can share a mask: their units differ
+            x = layer(x, relu=True, keep=_keep(shape, self.size.head_dropout, noise))
         return x
 
     def informative(self, values: np.ndarray) -> np.ndarray:
@@ -225,16 +226,17 @@ def _identity_norm(members: int, d: int) -> Tensor:
     return torch.stack([torch.ones(members, d), torch.zeros(members, d)], dim=1)
 
 
-def _keep(x: Tensor, rate: float, noise: Generator | None) -> Tensor | None:
+def _keep(shape: Sequence[int], rate: float, noise: Generator | None) -> Tensor | None:
     """Dropout's mask, cut from 64-bit draws: several times as fast as `bernoulli_`."""
     if noise is None or rate == 0:
         return None
-    bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64, device=x.device)
-    lots = bits.random_(-(2**63), None, generator=noise).view(torch.int16)[: x.numel()]
-    kept = lots.view(x.shape).to(x.dtype).ge_(2**16 * rate - 2**15)
+    size = math.prod(shape)
+    bits = torch.empty(size // 4 + 1, dtype=torch.int64, device=noise.device)
+    lots = bits.random_(-(2**63), None, generator=noise).view(torch.int16)[:size]
+    kept = lots.view(*shape).float().ge_(2**16 * rate - 2**15)
     return kept.mul_(1 / (1 - rate))
 
 
 def _dropout(x: Tensor, rate: float, noise: Generator | None) -> Tensor:
-    keep = _keep(x, rate, noise)
+    keep = _keep(x.shape, rate, noise)
     return x if keep is None else x * keep

@@ -47,7 +47,7 @@ class Objective(nn.Module):
         """The loss and its cross-entropy part, summed over rows and members."""
         summary = self.network.summarize(batch.shown, noise)
         device = summary.device
-        log_distribution = self.head.log_distribution(self.network.head(summary))
+        log_distribution = self.head.log_distribution(self.network.head(summary).mT)
         wanted = self.head.completed(to_device(batch.wanted.T, device), log_distribution.detach())
         if batch.taught is not None:
             wanted = wanted + self.distillation * (batch.taught.to(device) - wanted)
@@ -79,19 +79,19 @@ class Reconstruction(nn.Module):
             features += [feature] * len(common)
             categories += common
         self.features = np.array(features, int)
-        self.categories = np.array(categories, np.float32)[:, None]
+        self.categories = np.array(categories, np.float32)
         self.weight = weight / values.shape[1]
 
         sample = np.ma.masked_invalid(self._raw_targets(sample_of(values)))
-        variance = np.bincount(self.features, sample.var(1).filled(0))[self.features]
-        self.mean = sample.mean(1).filled(0).astype(np.float32)[:, None]
-        self.scale = (1 / np.sqrt(variance).clip(0.3)).astype(np.float32)[:, None]
+        variance = np.bincount(self.features, sample.var(0).filled(0))[self.features]
+        self.mean = sample.mean(0).filled(0).astype(np.float32)
+        self.scale = (1 / np.sqrt(variance).clip(0.3)).astype(np.float32)
         self.decoder = Linear(network.size.members, network.head.weight.shape[2], len(features))
         self.decoder.weight.data.normal_(0, 0.05, generator=generator)
 
     def _raw_targets(self, values: np.ndarray) -> np.ndarray:
-        """[targets, rows], NaN where the value is missing."""
-        own = values.T[self.features]
+        """[rows, targets], NaN where the value is missing."""
+        own = values.take(self.features, axis=1)
         return np.where(np.isnan(self.categories) | np.isnan(own), own, own == self.categories)
 
     def forward(self, summary: Tensor, batch: Batch) -> Tensor:
@@ -99,6 +99,6 @@ class Reconstruction(nn.Module):
         targets = (self._raw_targets(lost) - self.mean) * self.scale
         hidden = ~np.isnan(targets)
         wanted = to_device(np.where(hidden, targets, 0).clip(-3, 3), summary.device)
-        counted = to_device(hidden * batch.learners[:, None], summary.device)
+        counted = to_device(hidden * batch.learners[..., None], summary.device)
         errors = ((self.decoder(summary) - wanted) * counted).flatten()
         return self.weight * torch.dot(errors, errors)

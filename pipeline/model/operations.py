@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.model.kernels import NEWTON_SCHULZ, NEWTON_SCHULZ_ROUNDS, NORM_EPSILON
+from pipeline.model.kernels import MUON_EPSILON, NEWTON_SCHULZ, NEWTON_SCHULZ_ROUNDS, NORM_EPSILON
 from pipeline.model.kernels.runtime import FEW_CELLS, wants_kernel, without_waiting
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
@@ -117,6 +117,24 @@ def feed_forward(x: Tensor, w_in: Tensor, b_in: Tensor, w_out: Tensor, b_out: Te
     return torch.baddbmm(b_out, torch.baddbmm(b_in.mT, x, w_in.mT).relu_(), w_out)
 
 
+def dense(
+    x: Tensor, weight: Tensor, bias: Tensor, relu: bool = False, keep: Tensor | None = None
+) -> Tensor:
+    """[members, rows, inputs] -> [members, rows, outputs]. `weight` is [members, outputs, inputs],
+    `bias` is [members, outputs, 1], and dropout's mask `keep` is [rows, outputs]."""
+    members, rows, outputs = *x.shape[:2], weight.shape[1]
+    if _use_kernel(x, rows):
+        from pipeline.model.kernels import dense as kernel
+
+        mask = np.ones((1, outputs), np.float32) if keep is None else keep.numpy()
+        result = np.empty((members, rows, outputs), np.float32)
+        with without_waiting():
+            return _run(kernel, (x, weight, bias), 0 if relu else -np.inf, mask, result)
+    y = torch.baddbmm(bias.mT, x, weight.mT)
+    y = y.relu() if relu else y
+    return y if keep is None else y * keep
+
+
 class AdamRates(NamedTuple):
     l1: float
     l2: float
@@ -147,11 +165,16 @@ def adam_step(state: Tensor, rates: AdamRates) -> None:
 def muon_step(state: Tensor, rates: AdamRates) -> None:
     """As `adam_step` for matrices, [5, members, outputs, inputs], but by Muon: the step is the
     gradient's momentum with its singular values brought near 1, so weak directions move too."""
+    if _use_kernel(state, state[0].numel()):
+        from pipeline.model.kernels import muon as kernel
+
+        with without_waiting():
+            return kernel.step(state.numpy(), np.array(rates, np.float32))
     weights, gradient, mean, _, average = state
     gradient += rates.l1 * weights.sign() + rates.l2 * weights
     mean.lerp_(gradient, rates.forget_mean)
     step = mean.lerp(gradient, rates.forget_mean)
-    step /= step.square().sum((1, 2), keepdim=True).sqrt() + 1e-12
+    step /= (step.square().sum((1, 2), keepdim=True) + MUON_EPSILON).sqrt()
     linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(NEWTON_SCHULZ_ROUNDS):
         gram = step @ step.mT

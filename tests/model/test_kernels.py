@@ -105,6 +105,30 @@ def test_lookup(size, members, sums, terms, seed):
     assert_matches(operations.lookup, [(members, 11, size[0])], seed, rows, weights)
 
 
+@given(MEMBERS, st.integers(1, 70), st.integers(1, 99), st.integers(1, 70), st.booleans(), SEEDS)
+def test_dense(members, rows, inputs, outputs, is_hidden, seed):
+    keep = 2.0 * (torch.rand(rows, outputs, generator=torch.Generator().manual_seed(seed)) < 0.5)
+    shapes = [(members, rows, inputs), (members, outputs, inputs), (members, outputs, 1)]
+    assert_matches(operations.dense, shapes, seed, is_hidden, keep if is_hidden else None)
+
+
+@given(MEMBERS, st.integers(1, 70), st.integers(1, 99), SEEDS)
+def test_muon(members, outputs, inputs, seed):
+    state = torch.randn(5, members, outputs, inputs, generator=torch.Generator().manual_seed(seed))
+    exact = state.double()
+    rates = operations.AdamRates(0.01, 0.02, 0.1, 0.01, 0.99, 0.5, 1e-8, 0.05)
+    operations.muon_step(state, rates)
+    operations.muon_step(exact, rates)
+    torch.testing.assert_close(state, exact.float(), atol=1e-4, rtol=0)
+
+
+def test_muon_moves_weak_directions_nearly_as_far_as_strong_ones():
+    state = torch.zeros(5, 1, 2, 3)
+    state[1, 0] = torch.tensor([[10.0, 0, 0], [0, 0.5, 0]])
+    operations.muon_step(state, operations.AdamRates(0, 0, 0.1, 0, 1, 1, 0, 0))
+    assert all(0.6 < size < 1.3 for size in torch.linalg.svdvals(state[0, 0]))
+
+
 def test_adam():
     state = torch.rand(5, 1001, generator=torch.Generator().manual_seed(0))
     state[:3] -= 0.5

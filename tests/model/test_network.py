@@ -88,10 +88,10 @@ def test_a_missing_feature_gets_no_attention_and_gives_none(network, path):
     rows = INPUTS[[1, 1]].copy()  # the first feature is missing
     rows[1, 2] += 3
     with path():
-        before = network.summarize(rows)[0].detach().clone()
+        before = network.summarize(rows)[0].T.detach().clone()
         network.embedding.table.data[0, 0] += torch.arange(6)  # its bias
         network.embedding.table.data[0, 5] = 1e6  # the row that its value would multiply
-        after = network.summarize(rows)[0].detach()
+        after = network.summarize(rows)[0].T.detach()
     assert torch.equal(before[:6, 0], before[:6, 1])
     assert torch.equal(before[6:], after[6:])
     assert not torch.equal(before[:6], after[:6]) and after.abs().max() < 100
