@@ -60,9 +60,12 @@ def _parser() -> ArgumentParser:
     predict.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv or .parquet file"
     )
+    _add_model(predict)
     predict.add_argument(
-        "--model", type=Path, metavar="DIR", help="default: the project's champion"
+        "--level", type=float, metavar="0.9", help="add sets or intervals with this coverage"
     )
+    predict.add_argument("--suggest", action="store_true", help="add what to measure next")
+    _add_prices(predict)
     predict.add_argument("--explain", action="store_true", help="add each feature's Shapley value")
     predict.add_argument(
         "--explain-class", metavar="LABEL", help="explain this class, not the predicted one"
@@ -74,6 +77,14 @@ def _parser() -> ArgumentParser:
     _add_columns(predict, "--keep", "columns to copy to the output, besides ids")
     _add_file_options(predict, "another marker of missing cells")
 
+    app = command("app", "open a page for asking the model about one case")
+    _add_model(app)
+    app.add_argument(
+        "--level", type=float, default=0.9, metavar="0.9", help="the coverage of sets or intervals"
+    )
+    _add_prices(app)
+    _add_page_options(app, port=5050)
+
     command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
 
     tune = command("tune", "search a model's settings, and keep them if they gain more than noise")
@@ -83,8 +94,7 @@ def _parser() -> ArgumentParser:
     command("upgrade", "bring a project that an earlier release made up to date")
 
     ui = command("ui", "open MLflow's table of runs")
-    ui.add_argument("--port", type=int, default=5000)
-    ui.add_argument("--browser", action=BooleanOptionalAction, default=True, help="open a browser")
+    _add_page_options(ui, port=5000)
     return parser
 
 
@@ -99,6 +109,25 @@ def _numbers(text: str) -> list[float]:
 def _add_columns(parser: Any, option: str, purpose: str) -> None:
     parser.add_argument(
         option, type=_listed, action="extend", default=[], metavar="A,B", help=purpose
+    )
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, metavar="DIR", help="default: the project's champion")
+
+
+def _add_prices(parser: ArgumentParser) -> None:
+    for option, form, purpose in (
+        ("--cost", "NAME=5", "of measuring a feature or a panel; default: 1"),
+        ("--panel", "NAME=A,B", "one test that fills several features"),
+    ):
+        parser.add_argument(option, action="append", default=[], metavar=form, help=purpose)
+
+
+def _add_page_options(parser: ArgumentParser, port: int) -> None:
+    parser.add_argument("--port", type=int, default=port)
+    parser.add_argument(
+        "--browser", action=BooleanOptionalAction, default=True, help="open a browser"
     )
 
 

@@ -4,12 +4,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
-from pipeline import paths
-from pipeline.disk import read_json
+from pipeline.commands.champion import model_folder
 from pipeline.errors import InputError
 from pipeline.files.layout import Reading
 from pipeline.files.reader import is_empty, read_chunks
@@ -17,6 +15,7 @@ from pipeline.files.writing import write_chunks
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model
 from pipeline.predictor.drift import Drift
+from pipeline.predictor.suggestions import options_from_texts
 from pipeline.settings.checking import checked
 from pipeline.settings.data import FileOptions
 from pipeline.table.schema import find_column, locate
@@ -28,7 +27,7 @@ def run(arguments: Namespace) -> None:
     source, output = arguments.file, arguments.output.resolve()  # as in nodir/../own.csv
     if output.exists() and source.exists() and output.samefile(source):
         raise InputError(f"The output would overwrite {source}. Name another file.")
-    folder = arguments.model or _champion()
+    folder = model_folder(arguments.model)
     model = load_model(folder)
     if arguments.times:
         model = replace(model, task=model.task.by_times(arguments.times))
@@ -51,15 +50,6 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {rows:,} prediction(s) of {folder} to {arguments.output}")
 
 
-def _champion() -> Path:
-    if not paths.CHAMPION.is_file():
-        raise InputError(
-            f"There is no champion here ({paths.CHAMPION}). In a project, run `dvc repro` or "
-            "`dvc pull` first; elsewhere, name a model's folder with --model."
-        )
-    return paths.MODELS / str(read_json(paths.CHAMPION)["model"])
-
-
 def _carried_ids(ids: list[str], names: list[str], reading: Reading) -> list[str]:
     places = locate(ids, names)
     for name in ids:
@@ -75,9 +65,11 @@ def _predictions(
     schema = model.schema
     absent = [find_column(name, schema.features, "--absent") for name in arguments.absent]
     explain = arguments.explain or arguments.explain_class is not None
-    step = max(
-        1, _MOST_NUMBERS_A_CHUNK // (model.head.width * (len(schema.features) if explain else 1))
-    )
+    options = None
+    if arguments.suggest or arguments.cost or arguments.panel:
+        options = options_from_texts(schema.features, arguments.cost, arguments.panel)
+    numbers_a_row = model.head.width * (len(schema.features) if explain or options else 1)
+    step = max(1, _MOST_NUMBERS_A_CHUNK // numbers_a_row)
     with reading.explaining(arguments.file):
         for chunk in read_chunks(arguments.file, reading):
             names = list(chunk.columns)
@@ -90,7 +82,7 @@ def _predictions(
             drift.count(features)
             for start in range(0, max(1, len(chunk)), step):
                 rows = slice(start, start + step)
-                table = model.predictions(features.rows(rows))
+                table = model.predictions(features.rows(rows), arguments.level, options)
                 if explain:
                     empty, contributions = model.explain(
                         features.rows(rows), arguments.explain_class

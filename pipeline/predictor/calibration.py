@@ -21,6 +21,11 @@ _MOST_BANDS = 10
 _VIEWS_A_BAND, _ROWS_A_BAND = 200, 50  # at least
 
 
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level must be between 0 and 1, as in 0.9, not {level!r}.")
+
+
 def missing_shares(values: np.ndarray) -> np.ndarray:
     """The share of each encoded row's cells that are blank or were not asked."""
     return np.asarray((~np.isfinite(values)).mean(1, dtype=np.float32))
@@ -70,8 +75,7 @@ class Calibration:
 
     def limits(self, outcomes: Outcomes, missing: np.ndarray, level: float) -> np.ndarray:
         """[rows, outcomes]. An outcome that too few rows had can never be ruled out."""
-        if not 0 < level < 1:
-            raise InputError(f"The level must be between 0 and 1, as in 0.9, not {level!r}.")
+        check_level(level)
         limits = np.full((len(missing), len(outcomes.names)), np.inf)
         for i, name in enumerate(outcomes.names):
             if name not in self.bands:

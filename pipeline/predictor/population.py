@@ -86,7 +86,7 @@ class Ladder:
         """For cells whose scores are normal with these middles and spreads."""
         from scipy.special import ndtr  # loading a model does not wait for SciPy
 
-        cells, rungs = len(middles), len(self.values)
+        rungs = len(self.values)
         below = ndtr((self.ends - middles[:, None]) / spreads[:, None])
         chances = np.diff(below, prepend=0, append=1)  # [cells, rungs]
         slices = np.broadcast_to(np.arange(rungs), chances.shape)
@@ -94,8 +94,9 @@ class Ladder:
             slices = np.searchsorted(_SLICE_ENDS, chances.cumsum(1) - chances / 2)
         within = chances[:, None] * (slices[:, None] == np.arange(PROBES)[:, None])
         totals = within.sum(2)  # [cells, PROBES]
-        middle_rungs = (within.cumsum(2) >= totals[..., None] / 2).argmax(2)
-        return Probes(np.array(self.values)[middle_rungs].reshape(cells, PROBES), totals)
+        means = within @ self._rung_scores / totals.clip(1e-12)
+        nearest = np.abs(means[..., None] - self._rung_scores).argmin(2)
+        return Probes(np.array(self.values)[nearest], totals)
 
 
 class Belief(NamedTuple):

@@ -65,6 +65,25 @@ def list_options(
     ]
 
 
+def options_from_texts(
+    features: list[str], costs: Sequence[str], panels: Sequence[str]
+) -> list[Option]:
+    """From costs written as `NAME=5`, and panels as `NAME=A,B`."""
+    prices, members = {}, {}
+    for text in costs:
+        name, _, cost = text.rpartition("=")
+        try:
+            prices[name] = float(cost)
+        except ValueError:
+            raise InputError(f"Write a cost as NAME=NUMBER, unlike {text!r}.") from None
+    for text in panels:
+        name, _, listed = text.partition("=")
+        if not (name and listed):
+            raise InputError(f"Write a panel as NAME=FEATURE,FEATURE, unlike {text!r}.")
+        members[name] = [feature.strip() for feature in listed.split(",")]
+    return list_options(features, prices, members)
+
+
 @dataclass(frozen=True)
 class Suggestions:
     """Arrays are [rows, options], with NaN where an option would fill no missing cell."""

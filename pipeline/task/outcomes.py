@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.table.cells import TRUTH
 from pipeline.task import censoring
 
 if TYPE_CHECKING:
@@ -28,6 +29,10 @@ class Outcomes(ABC):
     @property
     @abstractmethod
     def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def titles(self, target: str) -> list[str]:
+        """The names for a reader who knows the target's column."""
 
     @abstractmethod
     def expected(self, answers: np.ndarray) -> np.ndarray:
@@ -58,6 +63,14 @@ class Outcomes(ABC):
     @abstractmethod
     def vagueness(self, plausible: np.ndarray) -> np.ndarray:
         """For each row, a number whose mean is `vagueness_name`."""
+
+    @abstractmethod
+    def in_words(self, plausible: np.ndarray, target: str) -> list[str] | list[float]:
+        """Of one row: the outcomes left open in the question that is followed, or two ends."""
+
+    def others(self, answer: np.ndarray) -> list[int]:
+        """Of one row: the outcomes that are worth naming beside the followed one."""
+        return []
 
 
 class _Chances(Outcomes):
@@ -104,6 +117,11 @@ class Classes(_Chances):
     def names(self) -> list[str]:
         return list(map(str, self.task.classes))
 
+    def titles(self, target: str) -> list[str]:
+        """A class such as 1 or yes means nothing without its column."""
+        speak = all(name.lower() not in TRUTH and name[:2].isalpha() for name in self.names)
+        return self.names if speak else [f"{target} = {name}" for name in self.names]
+
     def expected(self, answers: np.ndarray) -> np.ndarray:
         return answers
 
@@ -116,6 +134,12 @@ class Classes(_Chances):
         each = zip(self.names, plausible.T, strict=True)
         possible = {f"possible_{name}": is_in for name, is_in in each}
         return {"verdict": _verdicts(plausible, self.names), **possible}
+
+    def in_words(self, plausible: np.ndarray, target: str) -> list[str]:
+        return [self.titles(target)[i] for i in np.flatnonzero(plausible)]
+
+    def others(self, answer: np.ndarray) -> list[int]:
+        return np.argsort(-answer, kind="stable")[1:].tolist() if len(answer) > 2 else []
 
     def _came_true(self, targets: np.ndarray) -> np.ndarray:
         return np.asarray(targets[:, None] == np.arange(len(self.task.classes)), float)
@@ -133,12 +157,15 @@ class Events(_Chances):
     def names(self) -> list[str]:
         return [f"{state} by {time:g}" for time in self.task.horizons for state in self._STATES]
 
+    def titles(self, target: str) -> list[str]:
+        clock = self.task.duration or "time"
+        return [name.replace("event by", f"{target} by {clock}") for name in self.names]
+
     def expected(self, answers: np.ndarray) -> np.ndarray:
         return self._in_pairs(self.task.risks(answers, self.task.horizons))
 
     def followed(self, answers: np.ndarray) -> np.ndarray:
-        middle = len(self.task.horizons) // 2
-        return np.full(len(answers), 2 * middle + 1)
+        return np.full(len(answers), 2 * self._middle + 1)
 
     def plausible(self, answers: np.ndarray, limits: np.ndarray) -> np.ndarray:
         return super().plausible(answers, limits).reshape(-1, len(self.task.horizons), 2)
@@ -148,6 +175,18 @@ class Events(_Chances):
             f"verdict_by_{time:g}": _verdicts(plausible[:, i], list(self._STATES))
             for i, time in enumerate(self.task.horizons)
         }
+
+    def in_words(self, plausible: np.ndarray, target: str) -> list[str]:
+        places = 2 * self._middle + np.flatnonzero(plausible[self._middle])
+        return [self.titles(target)[i] for i in places]
+
+    def others(self, answer: np.ndarray) -> list[int]:
+        return [2 * i + 1 for i in range(len(self.task.horizons)) if i != self._middle]
+
+    @property
+    def _middle(self) -> int:
+        """The horizon that is followed."""
+        return len(self.task.horizons) // 2
 
     def _came_true(self, targets: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):  # past the last row's follow-up
@@ -171,6 +210,9 @@ class Number(Outcomes):
     @property
     def names(self) -> list[str]:
         return ["the number"]
+
+    def titles(self, target: str) -> list[str]:
+        return [target]
 
     def expected(self, answers: np.ndarray) -> np.ndarray:
         return answers[:, :1]
@@ -200,6 +242,9 @@ class Number(Outcomes):
 
     def vagueness(self, plausible: np.ndarray) -> np.ndarray:
         return np.asarray(plausible[:, 1] - plausible[:, 0])
+
+    def in_words(self, plausible: np.ndarray, target: str) -> list[float]:
+        return list(map(float, plausible))
 
     def _reaches(self, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The median, and the steps from it to the outer quantiles, neither of which is zero."""

@@ -8,6 +8,8 @@ from typing import Any
 
 import mlflow
 from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import ParamSchema, ParamSpec
 
 from pipeline.disk import read_json
 from pipeline.errors import InputError
@@ -19,6 +21,15 @@ ALIAS = "champion"
 _NEEDED_TO_SERVE = (
     *("mlflow", "torch", "numba", "numpy", "pandas", "pyarrow", "pydantic", "ruamel.yaml"),
     *("safetensors", "scipy", "joblib", "platformdirs", "filelock", "tqdm"),
+)
+# What a request may ask for besides predictions. A default cannot be null, so level 0 is none.
+_PARAMS = ParamSchema(
+    [
+        ParamSpec("level", "double", 0.0),
+        ParamSpec("suggest", "boolean", False),
+        ParamSpec("costs", "string", [], (-1,)),
+        ParamSpec("panels", "string", [], (-1,)),
+    ]
 )
 
 
@@ -102,7 +113,7 @@ def _upload(client: Any, model_id: str, folder: Path) -> None:
 def package(folder: Path, destination: Path) -> None:
     """An MLflow model that holds its preprocessing and this package's code, and no pickle.
 
-    It has no signature: MLflow would use one to drop a misspelt column in silence.
+    Its signature lists no columns: MLflow would use them to drop a misspelt column in silence.
     """
     # A local label such as +cpu is on no package index.
     pins = [
@@ -116,5 +127,5 @@ def package(folder: Path, destination: Path) -> None:
             artifacts={"model": str(folder)},
             code_paths=[str(PACKAGE)],
             pip_requirements=pins,
-            signature=False,
+            signature=ModelSignature(params=_PARAMS),
         )

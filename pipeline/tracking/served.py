@@ -18,15 +18,21 @@ class ServedModel(mlflow.pyfunc.PythonModel):
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         from pipeline.errors import InputError
         from pipeline.predictor.drift import row_warnings
+        from pipeline.predictor.suggestions import options_from_texts
         from pipeline.table.records import parse_records
 
+        schema, asked, options = self.model.schema, params or {}, None
+        costs, panels = asked.get("costs", []), asked.get("panels", [])
         try:
-            features = parse_records(model_input, self.model.schema)
+            features = parse_records(model_input, schema)
+            if asked.get("suggest") or len(costs) or len(panels):
+                options = options_from_texts(schema.features, costs, panels)
+            table = self.model.predictions(features, asked.get("level") or None, options)
         except InputError as error:  # the server passes on the message of MLflow's errors only
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        table = self.model.predictions(features)
         table["warnings"] = row_warnings(self.model, features)
-        return table
+        # JSON has no NaN.
+        return table.astype(object).where(table.notna(), None) if options else table
 
 
 mlflow.models.set_model(ServedModel())

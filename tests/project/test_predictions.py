@@ -85,15 +85,29 @@ def test_contributions_lead_to_the_prediction(predict):
     np.testing.assert_allclose(total, result[PROBABILITIES].max(axis=1), atol=1e-6)
 
 
+def test_sets_and_suggestions_match_python(predict, champion):
+    prices = "--panel", "visit=age,pressure", "--cost", "visit=3"
+    result = predict(NEW, "--level", "0.8", "--suggest", *prices)
+    sets = champion.predict_set(NEW, 0.8)
+    np.testing.assert_array_equal(result[["possible_sick", "possible_well"]], sets)
+    assert ((result["verdict"] == "cannot tell") == (sets.sum(1) != 1)).all()
+    ranked = champion.rank_measurements(NEW, {"visit": 3}, panels={"visit": ["age", "pressure"]})
+    best = ranked["measure"].groupby(level=0).first().reindex(NEW.index)
+    assert result["suggestion"].tolist() == best.fillna("nothing more is worth measuring").tolist()
+    assert list(predict(NEW[:0], "--level", "0.8", *prices)) == list(result)
+
+
 def test_the_champion_answers_over_http(trained, champion, tmp_path):
-    def post(body):
+    def post(body, columns=PROBABILITIES):
         request = urllib.request.Request(
             f"http://127.0.0.1:{port}/invocations",
             json.dumps(body).encode(),
             {"Content-Type": "application/json"},
         )
         with urllib.request.urlopen(request) as response:
-            return pd.DataFrame(json.load(response)["predictions"])[PROBABILITIES]
+            return pd.DataFrame(json.load(response, parse_constant=pytest.fail)["predictions"])[
+                columns
+            ]
 
     records = [
         {"age": 70, "pressure": None, "smoker": "Yes", "ward": None},
@@ -122,6 +136,14 @@ def test_the_champion_answers_over_http(trained, champion, tmp_path):
         np.testing.assert_allclose(
             post({"dataframe_records": [{}]}), champion.predict_proba(rows[2:]), atol=1e-6
         )
+        sure = {"dataframe_records": records, "params": {"level": 0.8}}
+        sets = post(sure, ["possible_sick", "possible_well"])
+        np.testing.assert_array_equal(sets, champion.predict_set(rows, 0.8))
+        worths = ["worth_age", "worth_pressure", "worth_smoker", "worth_ward"]
+        found = post({"dataframe_records": records, "params": {"suggest": True}}, worths)
+        np.testing.assert_allclose(found, champion.suggest(rows), atol=1e-6)
+        priced = {"panels": ["visit=age,pressure"], "costs": ["visit=0.001"]}
+        assert post({"inputs": records, "params": priced}, "suggestion")[2] == "visit"
         with pytest.raises(urllib.error.HTTPError) as refusal:
             post({"dataframe_records": [{"age": 70, "presure": 120}]})
         assert refusal.value.code == 400 and b"'presure'" in refusal.value.read()
