@@ -1,0 +1,1 @@
+"""The page of `naim app`. The predictor does all the reasoning; the browser only shows it."""
