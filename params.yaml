@@ -85,6 +85,7 @@ models:                                # a train stage each; to change a setting
 
 decision:
   metric: auto                         # what a threshold is for: balanced_accuracy, f1, mcc, accuracy or none
+  threshold: null                      # in its place: a risk, as in 0.2, or {sensitivity: 0.9}
 
 baselines:
   models: auto                         # rivals, as in [catboost, mice_forest]; auto: the task's own

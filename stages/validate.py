@@ -19,6 +19,7 @@ def main() -> None:
         facts: dict[str, Any] = {}
         try:
             dataset, cells = read_dataset(params.data, params.split)
+            dataset.task.check_decision(params.decision)  # now, and not after the training
             checks, suite = run_checks(dataset, cells, params.rules)
             facts = profile(dataset)
             facts["checks"] = [

@@ -25,8 +25,8 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
     """A transformer for tables that skips missing cells and never fills them in.
 
     It takes a DataFrame as it comes, or an array with NaN. docs/settings.md lists the arguments.
-    `decision` chooses a threshold as the section of params.yaml does; a text is its `metric`.
-    `positive` names the class to detect, of two.
+    `decision` chooses a threshold as the section of params.yaml does; a text is its `metric`, and
+    a number its `threshold`. `positive` names the class to detect, of two.
 
     >>> X = pd.DataFrame({"dose": [1, 2, None, 8, 9, 7], "arm": ["a", "a", "a", "b", None, "b"]})
     >>> model = NAIMClassifier(patience=None).fit(X, ["no", "no", "no", "yes", "yes", "yes"])
@@ -34,7 +34,7 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
     ['yes', 'no']
     """
 
-    decision: str | Mapping[str, Any] = "none"
+    decision: str | float | Mapping[str, Any] = "none"
     positive: Any = None
 
     task_type = Classification
@@ -62,8 +62,10 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
         return self._plausible(X, level, absent)
 
     def _decision(self) -> Decision:
-        given = {"metric": self.decision} if isinstance(self.decision, str) else self.decision
-        return checked(Decision, given)
+        if isinstance(self.decision, Mapping):
+            return checked(Decision, self.decision)
+        key = "metric" if isinstance(self.decision, str) else "threshold"
+        return checked(Decision, {key: self.decision})
 
     def _read_targets(self, y: Any) -> tuple[Task, np.ndarray]:
         classes, codes = np.unique(_as_labels(y), return_inverse=True)

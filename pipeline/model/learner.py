@@ -76,7 +76,7 @@ class NAIMLearner:
             return rows, lesson.validation, np.arange(len(lesson.validation.targets))
         if share is None:
             share = held_out_share(self.settings, len(rows.targets))
-            if lesson.decision.metric != "none":  # a threshold needs rows too
+            if lesson.decision.needs_rows:
                 share = share or float(ModelSettings.validation_fraction)
         kept, held = lesson.hold_out(0 if lesson.precedent else float(share))
         if lesson.validation_share is None and len(held) < _FEWEST_HELD_OUT:

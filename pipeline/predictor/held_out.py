@@ -63,7 +63,7 @@ class Choices:
     @classmethod
     def make(cls, task: Task, held_out: HeldOut | None, decision: Decision) -> "Choices":
         if held_out is None:
-            return cls()
+            return cls(task.threshold_without_rows(decision))
         whole = held_out.where(held_out.is_whole)
         return cls(
             task.choose_threshold(whole.targets, whole.answers, decision),

@@ -114,13 +114,31 @@ class Split(Section):
         return self.validation / (1 - self.test)
 
 
+class Sensitivity(Section):
+    sensitivity: OpenShare
+
+
 class Decision(Section):
     metric: ThresholdMetric = setting(
         "auto", "what a threshold is for: balanced_accuracy, f1, mcc, accuracy or none"
     )
+    threshold: OpenShare | Sensitivity | None = setting(
+        None, "in its place: a risk, as in 0.2, or {sensitivity: 0.9}"
+    )
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether the threshold is chosen on held-out rows."""
+        if self.threshold is None:
+            return self.metric != "none"
+        return isinstance(self.threshold, Sensitivity)
 
     @property
     def purpose(self) -> str:
+        if isinstance(self.threshold, Sensitivity):
+            return f"chosen on validation rows for a sensitivity of {self.threshold.sensitivity:g}"
+        if self.threshold is not None:
+            return "as decision.threshold states"
         metric = "balanced_accuracy" if self.metric == "auto" else self.metric
         return f"chosen on validation rows for {metric.replace('_', ' ')}"
 

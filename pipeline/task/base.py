@@ -163,7 +163,15 @@ class Task(ABC):
     def choose_threshold(
         self, targets: np.ndarray, answers: np.ndarray, decision: Decision
     ) -> float | None:
+        return self.threshold_without_rows(decision)
+
+    def threshold_without_rows(self, decision: Decision) -> float | None:
+        self.check_decision(decision)
         return None
+
+    def check_decision(self, decision: Decision) -> None:
+        if decision.threshold is not None:
+            raise InputError("decision.threshold is for a target of two classes. Set it to null.")
 
     def row_weights(self, targets: np.ndarray, class_weight: Any) -> np.ndarray:
         if class_weight:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from pipeline.errors import InputError
 from pipeline.settings.data import Column, Data
-from pipeline.settings.params import Decision
+from pipeline.settings.params import Decision, Sensitivity
 from pipeline.table.labels import event_class, find_class, read_classes
 from pipeline.task import calibration
 from pipeline.task.base import Head, Metric, Task, Thresholds
-from pipeline.task.curves import Curve, best_cut, roc_auc_estimate
+from pipeline.task.curves import Curve, best_cut, cut_for_sensitivity, roc_auc_estimate
 from pipeline.task.intervals import Design, Estimate, Interval, ranking_interval, share_interval
 from pipeline.task.outcomes import Classes
 
@@ -213,11 +213,34 @@ class Classification(Task):
     def choose_threshold(
         self, targets: np.ndarray, answers: np.ndarray, decision: Decision
     ) -> float | None:
-        if len(self.classes) != 2 or decision.metric == "none":
-            return None
+        if len(self.classes) != 2 or not decision.needs_rows:
+            return self.threshold_without_rows(decision)
+        if isinstance(decision.threshold, Sensitivity):
+            risks = answers[:, self.positive].astype(float)
+            cut = cut_for_sensitivity(
+                targets == self.positive, risks, decision.threshold.sensitivity
+            )
+            return self.threshold_without_rows(decision) if cut is None else self._stored(cut)
         if decision.metric == "auto" and _IMBALANCED <= targets.mean() <= 1 - _IMBALANCED:
             return None
         return best_cut(Curve.of(targets == 1, answers[:, 1]), decision.metric, self.positive == 1)
+
+    def threshold_without_rows(self, decision: Decision) -> float | None:
+        self.check_decision(decision)
+        if isinstance(decision.threshold, Sensitivity):
+            raise InputError(
+                "No row of the positive class was held out to reach a sensitivity on. State a risk "
+                "as the threshold, or train on more rows."
+            )
+        return None if decision.threshold is None else self._stored(decision.threshold)
+
+    def check_decision(self, decision: Decision) -> None:
+        if len(self.classes) != 2:
+            super().check_decision(decision)
+
+    def _stored(self, risk: float) -> float:
+        """The threshold that says the positive class from this probability of it."""
+        return risk if self.positive == 1 else 1 - risk
 
     def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:
         each = {f"probability_{name}": p for name, p in zip(self.classes, answers.T, strict=True)}

@@ -62,3 +62,15 @@ def best_cut(curve: Curve, metric: str, about_positives: bool) -> float | None:
         merit = tp / (tp + fn) + tn / (tn + fp)
     best = merit.argmax()
     return (float(scores[best]) + float(scores[best + 1])) / 2
+
+
+def cut_for_sensitivity(positive: np.ndarray, scores: np.ndarray, wanted: float) -> float | None:
+    """The highest cut that is expected to find this share of new positive rows.
+
+    A new positive row is as likely to fall in any of the n + 1 gaps between n known ones.
+    """
+    known = np.sort(scores[positive])
+    if not len(known):
+        return None
+    lowest_found = known[max(0, int((1 - wanted) * (len(known) + 1) + 1e-9) - 1)]
+    return float(lowest_found + scores[scores < lowest_found].max(initial=0)) / 2

@@ -86,3 +86,30 @@ def test_by_default_a_rare_class_gets_predicted():
         < 0.9
     )
     assert choose_threshold(np.arange(500) % 2, probabilities, "auto") is None
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_stated_risk_is_of_the_positive_class(positive):
+    (labels, probabilities), task = sample(2), Classification(np.arange(2), positive)
+    cut = task.choose_threshold(labels, probabilities, Decision(threshold=0.205))
+    said = task.decide(probabilities, cut) == positive
+    assert (said == (probabilities[:, positive] >= 0.205)).all()
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_sensitivity_is_reached_on_new_rows(positive):
+    task, rng = Classification(np.arange(2), positive), np.random.default_rng(0)
+
+    def rows(count):
+        risks = rng.uniform(size=count)
+        return (rng.random(count) < risks).astype(int), np.c_[1 - risks, risks]
+
+    decision, new = Decision(threshold={"sensitivity": 0.9}), rows(5000)
+    cuts = [task.choose_threshold(*rows(100), decision) for _ in range(200)]
+    found = [np.mean(task.decide(new[1], cut)[new[0] == positive] == positive) for cut in cuts]
+    assert 0.9 <= np.mean(found) <= 0.93
+
+
+def test_a_threshold_needs_two_classes():
+    with pytest.raises(ValueError, match="two classes"):
+        Classification(np.arange(4)).choose_threshold(*sample(4), Decision(threshold=0.2))
