@@ -92,6 +92,7 @@ baselines:
 
 evaluate:
   bootstrap: 500                       # resamples, for the intervals that need them
+  subgroups: []                        # columns to give scores by, as in [sex, age]
 
 tracking:
   experiment: naim                     # MLflow experiment

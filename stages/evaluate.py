@@ -1,9 +1,13 @@
 """Score the stored predictions, pick the champion, and write the report."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from pipeline import paths
 from pipeline.disk import read_json, write_json, write_text
+from pipeline.files.layout import Reading
+from pipeline.files.reader import read_table
 from pipeline.files.writing import write_chunks
 from pipeline.model.kernels.runtime import wait_for_kernels
 from pipeline.model.storage import load_model
@@ -13,6 +17,7 @@ from pipeline.report.evidence import Evidence
 from pipeline.report.sections.missing import in_a_terminal
 from pipeline.settings.params import Params
 from pipeline.table.splits import Plan
+from pipeline.table.subgroups import find_subgroups
 from pipeline.task.dataset import Dataset
 from pipeline.trial.comparison import Comparison
 from pipeline.trial.predictions import Predictions
@@ -68,7 +73,16 @@ def gather(params: Params) -> Evidence:
         how_tested=plan.description,
         params=params,
         folds_are_groups=plan.folds_are_groups,
+        subgroups=read_subgroups(params, dataset),
     )
+
+
+def read_subgroups(params: Params, dataset: Dataset) -> dict[str, pd.Categorical]:
+    """From the raw file, which alone has every column. So naming one retrains nothing."""
+    if not params.evaluate.subgroups:
+        return {}
+    cells = read_table(Path(params.data.path), Reading(params.data)).loc[dataset.lines]
+    return find_subgroups(cells, params.evaluate.subgroups, dataset.schema, "evaluate.subgroups")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pipeline.errors import InputError
 from pipeline.files.writing import write_chunks
 from pipeline.report.pages import render_page
 from pipeline.table.cells import without_cells
+from pipeline.table.schema import find_column
 from pipeline.task.expectations import run_checks
 from pipeline.task.loading import read_dataset
 from pipeline.task.profile import profile, remarks
@@ -19,7 +20,10 @@ def main() -> None:
         facts: dict[str, Any] = {}
         try:
             dataset, cells = read_dataset(params.data, params.split)
-            dataset.task.check_decision(params.decision)  # now, and not after the training
+            # Later stages' settings that depend on the table: fail now, not after the training.
+            dataset.task.check_decision(params.decision)
+            for name in params.evaluate.subgroups:
+                find_column(name, list(cells.columns), "evaluate.subgroups")
             checks, suite = run_checks(dataset, cells, params.rules)
             facts = profile(dataset)
             facts["checks"] = [

@@ -159,6 +159,7 @@ class Baselines(Section):
 class Evaluate(Section):
     seed: NonNegativeInt = setting(0, "for resampling")
     bootstrap: PositiveInt = setting(500, "resamples, for the intervals that need them")
+    subgroups: list[str] = setting([], "columns to give scores by, as in [sex, age]")
 
 
 class Tracking(Section):
