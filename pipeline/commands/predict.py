@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pipeline.commands.champion import model_folder
+from pipeline.commands.new_file import reading_for
 from pipeline.errors import InputError
 from pipeline.files.layout import Reading
 from pipeline.files.reader import is_empty, read_chunks
@@ -15,9 +16,8 @@ from pipeline.files.writing import write_chunks
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model
 from pipeline.predictor.drift import Drift
+from pipeline.predictor.shift import Shift
 from pipeline.predictor.suggestions import options_from_texts
-from pipeline.settings.checking import checked
-from pipeline.settings.data import FileOptions
 from pipeline.table.schema import find_column, locate
 
 _MOST_NUMBERS_A_CHUNK = 5_000_000
@@ -31,21 +31,13 @@ def run(arguments: Namespace) -> None:
     model = load_model(folder)
     if arguments.times:
         model = replace(model, task=model.task.by_times(arguments.times))
-    for column in model.schema.columns.values():
-        if arguments.decimal:
-            column.decimal, column.thousands = arguments.decimal, True
-        column.date_order = arguments.date_order or column.date_order
-        column.missing = [*column.missing, *arguments.missing]
-    given = {
-        name: value for name, value in vars(arguments).items() if name in FileOptions.model_fields
-    }
-    options = checked(FileOptions, given | {"names": arguments.names or model.schema.names})
-    reading, drift = Reading(options, model.schema.target), Drift(model)
+    reading = reading_for(model.schema, arguments)
+    drift, shift = Drift(model, model.reference), Shift(model, model.reference)
 
-    rows = write_chunks(output, _predictions(model, reading, drift, arguments))
+    rows = write_chunks(output, _predictions(model, reading, drift, shift, arguments))
     for note in reading.notes:
         print(note, file=sys.stderr)
-    if findings := drift.findings():
+    if findings := shift.findings() + drift.findings():
         print("Compared with the training data:", *findings, sep="\n  ", file=sys.stderr)
     print(f"Wrote {rows:,} prediction(s) of {folder} to {arguments.output}")
 
@@ -60,7 +52,7 @@ def _carried_ids(ids: list[str], names: list[str], reading: Reading) -> list[str
 
 
 def _predictions(
-    model: NAIMPredictor, reading: Reading, drift: Drift, arguments: Namespace
+    model: NAIMPredictor, reading: Reading, drift: Drift, shift: Shift, arguments: Namespace
 ) -> Iterator[pd.DataFrame]:
     schema = model.schema
     absent = [find_column(name, schema.features, "--absent") for name in arguments.absent]
@@ -83,6 +75,7 @@ def _predictions(
             for start in range(0, max(1, len(chunk)), step):
                 rows = slice(start, start + step)
                 table = model.predictions(features.rows(rows), arguments.level, options)
+                shift.count(features.rows(rows), table)
                 if explain:
                     empty, contributions = model.explain(
                         features.rows(rows), arguments.explain_class

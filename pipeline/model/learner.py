@@ -25,6 +25,7 @@ from pipeline.predictor.encoding import Encoding
 from pipeline.predictor.held_out import Choices, HeldOut
 from pipeline.predictor.learner import Fitted, Lesson
 from pipeline.predictor.population import Population
+from pipeline.predictor.reference import Reference
 from pipeline.provenance import versions
 from pipeline.settings.model import ModelSettings, RecipeName
 from pipeline.task.dataset import Labelled
@@ -66,8 +67,14 @@ class NAIMLearner:
             network=network,
             head=fit.head,
             history=trained.history,
+            chosen={
+                name: value
+                for name, value in dataclasses.asdict(fit.settings).items()
+                if getattr(settings, name) == "auto" != value
+            },
         )
-        return Fitted(predictor, held_out, trained.epoch)
+        reference = Reference.learn(predictor, lesson.rows.features, held_out)
+        return Fitted(dataclasses.replace(predictor, reference=reference), held_out, trained.epoch)
 
     def _parts(self, lesson: Lesson) -> tuple[Labelled, Labelled | None, np.ndarray]:
         """The rows to learn from, those to judge by, and the positions of the latter."""

@@ -19,6 +19,7 @@ from pipeline.model.predictor import NAIMPredictor
 from pipeline.predictor.encoding import Encoding, Scale
 from pipeline.predictor.held_out import Choices
 from pipeline.predictor.population import Population
+from pipeline.predictor.reference import Reference
 from pipeline.settings.checking import checked
 from pipeline.settings.model import ModelSettings
 from pipeline.table.schema import Schema
@@ -47,6 +48,8 @@ def save_model(model: NAIMPredictor, folder: Path) -> None:
         "head": dataclasses.asdict(model.head),
         "choices": dataclasses.asdict(model.choices),
         "population": model.population and dataclasses.asdict(model.population),
+        "reference": model.reference and dataclasses.asdict(model.reference),
+        "chosen": model.chosen,
         "named_columns": model.named_columns,
         "settings": settings,
         "architecture": dataclasses.asdict(model.network.size),
@@ -98,6 +101,8 @@ def load_model(folder: Path) -> NAIMPredictor:
         history=facts["history"],
         choices=checked(Choices, facts["choices"]),
         population=checked(Population, facts["population"]) if facts.get("population") else None,
+        reference=checked(Reference, facts["reference"]) if facts.get("reference") else None,
+        chosen=facts.get("chosen", {}),
         named_columns=facts["named_columns"],
     )
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from pipeline.predictor.base import Predictor
 from pipeline.predictor.encoding import Scale
+from pipeline.predictor.reference import Reference
 from pipeline.table.cells import match_categories
 from pipeline.table.schema import Features
 
 _NOTABLE_SHIFT = 0.1
+_FALSE_ALARMS = 0.02
 _MOST_NAMED = 3
 _FAR = 0.5  # beyond an end of the training range, as a share of its width
 
@@ -45,7 +47,8 @@ def _outside(model: Predictor, features: Features, margin: float) -> np.ndarray:
 class Drift:
     """Counts chunk by chunk, in memory that does not grow with the rows."""
 
-    def __init__(self, model: Predictor) -> None:
+    def __init__(self, model: Predictor, reference: Reference | None = None) -> None:
+        self._reference = reference
         self._model, self._names = model, model.schema.features
         self._rows = 0
         self._missing, self._outside, self._unusual = np.zeros((3, len(self._names)), int)
@@ -69,14 +72,23 @@ class Drift:
         """Those warnings, and milder shifts too."""
         found = []
         for i, name in enumerate(self._names):
-            if self._unusual[i] or self._outside[i]:
+            if self._unusual[i] or self._is_often_outside(i):
                 found.append(self._about_values(i))
             before = self._model.encoding.missing_rates[i]
             now = self._missing[i] / max(1, self._rows)
-            chance = 3 * np.sqrt(max(before * (1 - before), 0.01) / max(1, self._rows))
+            chance = 4 * np.sqrt(max(before * (1 - before), 0.01) / max(1, self._rows))
             if self._rows and abs(now - before) > max(_NOTABLE_SHIFT, chance):
                 found.append(f"{name}: {now:.0%} missing, against {before:.0%} in training")
         return found
+
+    def _is_often_outside(self, i: int) -> bool:
+        """Ordinary new rows set a record now and then, the more so the fewer came before."""
+        outside, known = int(self._outside[i]), self._reference and self._reference.features[i]
+        if not outside or not known:
+            return bool(outside)
+        cells = self._rows - self._missing[i]
+        by_chance = (outside + 1) * (cells / (cells + known.cells)) ** outside
+        return bool(by_chance < _FALSE_ALARMS / len(self._names))
 
     def _about_values(self, i: int) -> str:
         name, unusual = self._names[i], self._unusual[i]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.errors import InputError
-from pipeline.settings.data import Column, Data
+from pipeline.settings.data import Cell, Column, Data
 from pipeline.settings.params import Decision
 from pipeline.task.intervals import Design, Estimate, Interval
 from pipeline.task.outcomes import Outcomes
@@ -83,6 +83,12 @@ class Task(ABC):
         """From the target's columns: the task, which rows have a target, and those targets."""
 
     @abstractmethod
+    def read_more(
+        self, cells: pd.DataFrame, columns: list[Column], positive: Cell | None
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        """The same for rows to score a fitted model on. `positive` overrides the stored label."""
+
+    @abstractmethod
     def describe(self, targets: np.ndarray) -> str:
         """The targets in a phrase that singles out no row."""
 
@@ -149,6 +155,14 @@ class Task(ABC):
     def coarse(self, targets: np.ndarray) -> np.ndarray:
         """The targets as a few classes, numbered from 0, to look for leaks by."""
         return self.strata(targets)
+
+    def other_columns(self) -> dict[str, str | None]:
+        """What the targets are read from besides the target's own column, by setting."""
+        return {}
+
+    def watched_columns(self) -> list[str]:
+        """Those of `columns` whose spread on new rows is compared with that in training."""
+        return ["prediction"]
 
     def by_times(self, times: Sequence[float]) -> Self:
         """The task with its risks given by other times."""

@@ -1,15 +1,16 @@
 """Predicting a class. Targets are positions among the classes, and answers their probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pipeline.errors import InputError
-from pipeline.settings.data import Column, Data
+from pipeline.settings.data import Cell, Column, Data
 from pipeline.settings.params import Decision, Sensitivity
+from pipeline.table.cells import BadCells, exact_key, match_categories, to_categories
 from pipeline.table.labels import event_class, find_class, read_classes
 from pipeline.task import calibration
 from pipeline.task.base import Head, Metric, Task, Thresholds
@@ -91,6 +92,20 @@ class Classification(Task):
         if positive is None:
             return cls(classes, event_class(classes.tolist(), np.bincount(targets)))
         return cls(classes, find_class(positive, classes.tolist(), setting))
+
+    def read_more(
+        self, cells: pd.DataFrame, columns: list[Column], positive: Cell | None
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        (codes, keys), classes = to_categories(cells.iloc[:, 0], columns[0]), self.classes.tolist()
+        places = np.array([*match_categories(keys, list(map(exact_key, classes))), -1])[codes]
+        if (unknown := (codes >= 0) & (places < 0)).any():
+            raise BadCells(
+                cells.iloc[unknown, 0],
+                f"has labels that are none of the model's classes, {classes}",
+                "Correct them, or leave their rows out with --missing.",
+            )
+        place = self.positive if positive is None else self.place(positive, "--positive")
+        return replace(self, positive=place), codes >= 0, places[codes >= 0]
 
     def place(self, label: Any, setting: str) -> int:
         return find_class(label, self.classes.tolist(), setting)
@@ -245,6 +260,10 @@ class Classification(Task):
     def columns(self, answers: np.ndarray, thresholds: Thresholds) -> dict[str, np.ndarray]:
         each = {f"probability_{name}": p for name, p in zip(self.classes, answers.T, strict=True)}
         return {"prediction": self.classes[self.decide(answers, thresholds)], **each}
+
+    def watched_columns(self) -> list[str]:
+        watched = self.classes[[self.positive]] if len(self.classes) == 2 else self.classes
+        return [f"probability_{name}" for name in watched]
 
     def explained(self, answers: np.ndarray, thresholds: Thresholds, label: Any) -> np.ndarray:
         if label is None:

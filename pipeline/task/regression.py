@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from pipeline.errors import InputError
-from pipeline.settings.data import Column, Data
+from pipeline.settings.data import Cell, Column, Data
 from pipeline.table.inference import read_alone
 from pipeline.task import calibration
 from pipeline.task.base import Head, Metric, Task, Thresholds
@@ -123,15 +123,20 @@ class Regression(Task):
     def read(
         cls, cells: pd.DataFrame, columns: list[Column], data: Data
     ) -> tuple[Self, np.ndarray, np.ndarray]:
-        numbers = read_alone(cells.iloc[:, 0], columns[0], "numeric")
-        targets = numbers[~np.isnan(numbers)]
+        _, labelled, targets = cls().read_more(cells, columns, None)
         task = cls.of(targets)
         task.check_learnable(targets)
-        return task, ~np.isnan(numbers), targets
+        return task, labelled, targets
 
     @classmethod
     def of(cls, targets: np.ndarray) -> Self:
         return cls(10.0 ** math.floor(math.log10(np.abs(targets).max(initial=0) or 1)))
+
+    def read_more(
+        self, cells: pd.DataFrame, columns: list[Column], positive: Cell | None
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        numbers = read_alone(cells.iloc[:, 0], columns[0], "numeric")
+        return self, ~np.isnan(numbers), numbers[~np.isnan(numbers)]
 
     def describe(self, targets: np.ndarray) -> str:
         low, middle, high = (float(f"{q:.3g}") for q in np.quantile(targets, [0.25, 0.5, 0.75]))

@@ -134,6 +134,18 @@ class Survival(Task):
         quartiles = np.quantile(_event_times(targets), [0.25, 0.5, 0.75])
         return cls(times, sorted({min(float(f"{time:.2g}"), times[-1]) for time in quartiles}))
 
+    def read_more(
+        self, cells: pd.DataFrame, columns: list[Column], positive: Cell | None
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        if positive is None and self.duration:  # a model from Python knows no label
+            positive = self.event
+        labelled, happened, _ = read_events(cells.iloc[:, 0], columns[0], positive)
+        durations = read_durations(cells.iloc[labelled, 1], columns[1])
+        return self, labelled, np.column_stack([durations, happened[labelled]])
+
+    def other_columns(self) -> dict[str, str | None]:
+        return {"duration": self.duration}
+
     def by_times(self, times: Sequence[float]) -> Self:
         if not all(0 < time <= self.times[-1] for time in times):
             raise InputError(

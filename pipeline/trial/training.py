@@ -1,15 +1,19 @@
 """A NAIM model through a plan: tested on each fold, then fitted for publishing."""
 
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from pipeline.model.learner import NAIMLearner
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model, save_model
+from pipeline.predictor.base import Predictor
 from pipeline.predictor.learner import Precedent
-from pipeline.settings.params import Study
+from pipeline.predictor.reference import Scores
+from pipeline.settings.params import Evaluate, Study
 from pipeline.table.splits import Fold, Plan
+from pipeline.trial.comparison import Comparison
 from pipeline.trial.folds import run_folds
 from pipeline.trial.predictions import Predictions
 from pipeline.trial.trial import Running, Trial
@@ -31,7 +35,7 @@ def train_and_test(
     if plan.final is None:
         outcome = trial.run(learner, plan.folds[0], running)
         outcome.predictions.save(tested / PREDICTIONS)
-        return cast(NAIMPredictor, outcome.predictor)
+        return _with_scores(outcome.predictor, trial, plan, outcome.predictions)
 
     def stored(fold: Fold) -> Path:
         return work / f"{fold.number}.npz"
@@ -44,7 +48,18 @@ def train_and_test(
     predictions.save(tested / PREDICTIONS)
     epochs = statistics.median_high(predictions.epochs)
     precedent = predictions.held_out and Precedent(predictions.held_out, epochs)
-    return cast(NAIMPredictor, learner.fit(trial.lesson(plan.final, running, precedent)).predictor)
+    published = learner.fit(trial.lesson(plan.final, running, precedent)).predictor
+    return _with_scores(published, trial, plan, predictions)
+
+
+def _with_scores(
+    predictor: Predictor | None, trial: Trial, plan: Plan, predictions: Predictions
+) -> NAIMPredictor:
+    """A published model carries its test scores, for its scores on new rows to stand beside."""
+    model = cast(NAIMPredictor, predictor)
+    comparison = Comparison.of(trial.dataset, {"": predictions}, Evaluate())
+    scores = Scores.of(plan.description, comparison.as_collected[""])
+    return replace(model, reference=model.reference and replace(model.reference, scores=scores))
 
 
 def tested_models(published: Path, tested: Path, plan: Plan) -> list[NAIMPredictor]:

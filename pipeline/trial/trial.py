@@ -4,7 +4,7 @@ Stages, folds, studies and tuning all run this.
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from pipeline.predictor.base import Predictor
 from pipeline.predictor.learner import Learner, Lesson, Precedent
 from pipeline.settings.params import Decision
 from pipeline.table.masks import AS_COLLECTED, Scenarios, views
+from pipeline.table.schema import Features
 from pipeline.table.splits import Fold
 from pipeline.task.dataset import Dataset
 from pipeline.trial.predictions import Predictions
@@ -61,24 +62,34 @@ class Trial:
     def run(self, learner: Learner, fold: Fold, running: Running) -> Outcome:
         started = time.perf_counter()
         predictor, held_out, epochs = learner.fit(self.lesson(fold, running))
-        fitted = time.perf_counter()
-        whole = self.dataset.features.rows(fold.test)
-        answers = {AS_COLLECTED: predictor.predict(whole)[None]}
-        predict_seconds = time.perf_counter() - fitted
+        fit_seconds = time.perf_counter() - started
+        predictions, seconds = predict_scenarios(predictor, self.dataset.features, self.masks, fold)
+        held_out = held_out and held_out._replace(rows=fold.train[held_out.rows])
+        predictions = replace(predictions, held_out=held_out, epochs=[epochs])
+        return Outcome(predictions, predictor, fit_seconds, seconds)
 
-        missing = {AS_COLLECTED: float(np.isnan(whole.values).mean())}
-        for scenario, view in views(self.dataset.features, self.masks, fold.test):
-            missing[scenario] = float(np.isnan((view or whole).values).mean())
-            if view:
-                each_draw = predictor.predict(view)
-                answers[scenario] = each_draw.reshape(-1, *answers[AS_COLLECTED].shape[1:])
-        predictions = Predictions(
-            rows=fold.test,
-            folds=np.full(len(fold.test), fold.name),
-            thresholds=np.full(len(fold.test), predictor.choices.threshold, float),
-            answers=answers,
-            missing=missing,
-            held_out=held_out and held_out._replace(rows=fold.train[held_out.rows]),
-            epochs=[epochs],
-        )
-        return Outcome(predictions, predictor, fitted - started, predict_seconds)
+
+def predict_scenarios(
+    predictor: Predictor, features: Features, masks: Scenarios, fold: Fold
+) -> tuple[Predictions, float]:
+    """For the fold's test rows; and the seconds that they took as collected."""
+    started, whole = time.perf_counter(), features.rows(fold.test)
+    answers = {AS_COLLECTED: predictor.predict(whole)[None]}
+    seconds = time.perf_counter() - started
+
+    missing = {AS_COLLECTED: float(np.isnan(whole.values).mean())}
+    for scenario, view in views(features, masks, fold.test):
+        missing[scenario] = float(np.isnan((view or whole).values).mean())
+        if view:
+            each_draw = predictor.predict(view)
+            answers[scenario] = each_draw.reshape(-1, *answers[AS_COLLECTED].shape[1:])
+    predictions = Predictions(
+        rows=fold.test,
+        folds=np.full(len(fold.test), fold.name),
+        thresholds=np.full(len(fold.test), predictor.choices.threshold, float),
+        answers=answers,
+        missing=missing,
+        held_out=None,
+        epochs=[0],
+    )
+    return predictions, seconds
