@@ -85,6 +85,25 @@ def _parser() -> ArgumentParser:
     _add_prices(app)
     _add_page_options(app, port=5050)
 
+    evaluate = command("evaluate", "score a saved model on a file of labelled rows")
+    evaluate.add_argument("file", type=Path, metavar="FILE")
+    evaluate.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="for the report and metrics"
+    )
+    evaluate.add_argument(
+        "--model", type=Path, metavar="DIR", help="default: the project's champion"
+    )
+    for name, purpose in [
+        ("target", "default: as in training"),
+        ("duration", "survival; default: as in training"),
+        ("group", "rows that belong together; default: any id that repeats"),
+    ]:
+        evaluate.add_argument(f"--{name}", metavar="COLUMN", help=purpose)
+    evaluate.add_argument("--positive", metavar="LABEL", help="default: as in training")
+    _add_columns(evaluate, "--subgroups", "columns to give scores by; default: evaluate.subgroups")
+    _add_columns(evaluate, "--absent", "features that the file lacks on purpose")
+    _add_file_options(evaluate, "another marker of missing cells")
+
     command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
 
     tune = command("tune", "search a model's settings, and keep them if they gain more than noise")

@@ -4,10 +4,10 @@ import dataclasses
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -27,14 +27,19 @@ from pipeline.predictor.suggestions import Costs, Panels, Suggestions, list_opti
 from pipeline.settings.checking import checked
 from pipeline.settings.data import Column
 from pipeline.settings.model import ModelSettings, plus_with
-from pipeline.settings.params import Decision, check_model_settings
+from pipeline.settings.params import Decision, Evaluate, Mask, check_model_settings
 from pipeline.table.inference import infer_schema
+from pipeline.table.keys import scoring_keys
 from pipeline.table.notes import reading_notes
 from pipeline.table.people import find_group
 from pipeline.table.schema import Features, Schema
 from pipeline.table.splits import Keys, draw_lots
+from pipeline.table.subgroups import find_subgroups
 from pipeline.task.base import Task
-from pipeline.task.dataset import Labelled
+from pipeline.task.dataset import Dataset, Labelled
+
+if TYPE_CHECKING:
+    from pipeline.report.new_rows import Evaluation
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -144,6 +149,36 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         ranked = self._suggestions(X, costs, panels, absent).ranked()
         return ranked.set_axis(X.index[ranked.index]) if isinstance(X, pd.DataFrame) else ranked
 
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        subgroups: Sequence[str] = (),
+        groups: Any = None,
+        absent: Collection[str] = (),
+    ) -> "Evaluation":
+        """The report of `naim evaluate`, for rows that the model did not learn from.
+
+        `subgroups` names columns of X to give scores by. Rows with one value of `groups` count as
+        one unit in the intervals.
+        """
+        from pipeline.report.new_rows import evaluate_on  # matplotlib is slow to import
+
+        features, model = self._parse(X, absent), self._current()
+        targets = self._more_targets(y, model.task)
+        check_consistent_length(features.values, targets, groups)
+        cells = self._named(X, model.schema, model.named_columns)
+        cells = cells.set_axis(checked_names(cells.columns), axis=1)
+        if groups is not None:
+            keys = Keys(_group_codes(groups), group_column="group")
+        else:
+            keys = scoring_keys(cells, model.schema)
+        schema = model.schema.model_copy(update={"target": model.schema.target or _name_of(y)})
+        dataset = Dataset(schema, model.task, features, targets, np.arange(len(targets)), keys)
+        found = find_subgroups(cells, subgroups, schema, "subgroups")
+        return evaluate_on(dataset, type(self).__name__, model, found, Mask(), Evaluate())
+
     def save(self, directory: str | os.PathLike[str]) -> None:
         check_is_fitted(self)
         save_model(self.model_, Path(directory))
@@ -246,3 +281,7 @@ def _group_codes(groups: Any) -> np.ndarray:
     """A row without a group gets one of its own."""
     codes = pd.factorize(np.asarray(groups, object).ravel())[0]
     return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
+
+def _name_of(y: Any) -> str | None:
+    return str(y.name) if isinstance(y, pd.Series) and y.name is not None else None

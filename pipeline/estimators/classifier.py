@@ -81,7 +81,7 @@ class NAIMClassifier(ClassifierMixin, NAIMEstimator):
     def _more_targets(self, y: Any, task: Task) -> np.ndarray:
         labels, classes = _as_labels(y), cast(Classification, task).classes
         if len(unknown := labels[~np.isin(labels, classes)]):
-            raise InputError(f"y_val has the label {unknown.tolist()[0]!r}, which y lacks.")
+            raise InputError(f"The label {unknown.tolist()[0]!r} is in none of the training rows.")
         return np.asarray(np.searchsorted(classes, labels))
 
 

@@ -6,11 +6,20 @@ from typing import NamedTuple
 from pipeline.report.blocks import Plot, Section
 from pipeline.report.evidence import Evidence
 from pipeline.report.pages import render_page
-from pipeline.report.sections import answer, measurements, methods, missing, results, subgroups
+from pipeline.report.sections import (
+    answer,
+    development,
+    measurements,
+    methods,
+    missing,
+    results,
+    subgroups,
+)
 from pipeline.report.tasks.base import page_of
 
 # Each gives as many sections as apply, which may be none.
 SECTIONS: list[Callable[[Evidence], Iterable[Section]]] = [
+    development.sections,
     missing.sections,
     results.sections,
     lambda evidence: page_of(evidence).sections(),

@@ -29,6 +29,10 @@ class Evidence:
     params: Params | None  # None where a saved model is scored on new rows
     folds_are_groups: bool = False
     subgroups: Mapping[str, pd.Categorical] = field(default_factory=dict)  # for each row
+    # Of new rows: how they differ from the training rows, and why their scores may mislead.
+    shifts: Sequence[str] = ()
+    unusual: Sequence[str] = ()
+    doubts: Sequence[str] = ()
 
     @property
     def task(self) -> Task:

@@ -64,6 +64,8 @@ def scored(value: float, interval: Interval, like: float = 1, sign: str = "") ->
 def score_of(task: Task, scores: Mapping[str, float], metric: str) -> Scored:
     """From scores as a comparison gives them. Only an error can be of any size."""
     value, low, high = (scores.get(metric + end, math.nan) for end in ("", "_low", "_high"))
+    if value == 0 and f"{metric}_low" in scores and math.isnan(low):
+        value = math.nan  # a share of no rows, which scikit-learn and the files give as 0
     like = value if task.metrics[metric].direction < 0 else 1
     return scored(value, Interval(low, high), like)
 

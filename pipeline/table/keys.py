@@ -57,6 +57,12 @@ def read_keys(
     return keys
 
 
+def scoring_keys(cells: pd.DataFrame, schema: Schema, named: str | None = None) -> Keys:
+    """For new rows of a fitted model, whose columns' types are settled: their groups alone."""
+    group = find_group(cells, schema, named, declared=list(schema.columns))
+    return Keys(group.codes, group_column=group.name) if group else Keys()
+
+
 def _times(cells: pd.DataFrame, column: Column, defaults: Column) -> np.ndarray:
     (name,) = cells.columns
     has_dates = any(is_date(cell) for cell, _ in observed(cells[name], column)[:100])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipeline.report.evidence import Evidence
+from pipeline.report.sections import development
 from pipeline.report.tasks.base import page_of
 from pipeline.report.wording import (
     MECHANISMS,
@@ -35,7 +36,9 @@ def answer(evidence: Evidence) -> Answer:
         f"{champion} reaches {with_article(metric.title)} of {in_a_sentence(score)} on "
         f"{len(evidence.rows):,} test rows as collected."
     )
-    said.summary.append(f"{result} {_against_baselines(evidence, AS_COLLECTED, said)}".strip())
+    before, said.warnings = development.in_words(evidence)
+    against = _against_baselines(evidence, AS_COLLECTED, said)
+    said.summary.append(" ".join([result, *before, against]).strip())
     mechanism = comparison.mechanisms[0]
     if (worst := comparison.reached(mechanism)[-1]) != AS_COLLECTED:
         then = score_of(task, comparison.score(champion, worst), task.headline)
@@ -112,9 +115,9 @@ def beats_chance(evidence: Evidence) -> bool:
 
 
 def _about_chance(evidence: Evidence) -> list[str]:
-    if beats_chance(evidence):
-        return []
     metric, chance = page_of(evidence).chance
+    if beats_chance(evidence) or math.isnan(evidence.scores[metric]):
+        return []
     score = in_a_sentence(score_of(evidence.task, evidence.scores, metric))
     return [
         f"On these rows, {evidence.champion} is no better than chance: its "

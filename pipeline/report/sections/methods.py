@@ -1,6 +1,5 @@
 """The data, the methods as TRIPOD+AI asks for them, and what it takes to reproduce the result."""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +10,7 @@ from pipeline.report import plots
 from pipeline.report.blocks import Block, Facts, Included, Plot, Section, Text
 from pipeline.report.evidence import Evidence
 from pipeline.report.wording import about_model, listed, percent
+from pipeline.settings.describing import as_yaml
 from pipeline.settings.params import Params
 
 _LEFT_TO_AUTHORS = (
@@ -70,8 +70,10 @@ def _about_model(evidence: Evidence) -> dict[str, str]:
             else "None: rows were neither weighted nor resampled."
         ),
     }
-    if chosen := getattr(model, "chosen", None):
-        card["Settings that auto chose"] = ", ".join(f"{k} {v}" for k, v in chosen.items())
+    if chosen := model.chosen:
+        card["Settings that auto chose"] = ", ".join(
+            f"{k}: {as_yaml(v)}" for k, v in chosen.items()
+        )
     if evidence.params and (rate := evidence.params.mask.train_rate):
         card["Gaps in training"] = f"Cells were hidden until {percent(rate)} were missing."
     return card
@@ -117,4 +119,4 @@ def _provenance(evidence: Evidence) -> dict[str, str]:
 def _settings(params: Params) -> dict[str, str]:
     settings = params.model_dump(mode="json", by_alias=True, exclude={"study", "tracking"})
     settings |= {f"models.{name}": own for name, own in settings.pop("models").items()}
-    return {name: json.dumps(own, ensure_ascii=False) for name, own in settings.items()}
+    return {name: as_yaml(own)[1:-1] for name, own in settings.items()}
