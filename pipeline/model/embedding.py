@@ -1,6 +1,7 @@
 """From a batch with gaps to tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -8,7 +9,8 @@ from torch import Tensor, nn
 
 from pipeline.model import operations
 from pipeline.model.kernels import packing
-from pipeline.model.operations import Cells
+from pipeline.model.operations import Cells, EveryCell, Layout
+from pipeline.model.tracing import interpolate
 from pipeline.predictor.encoding import NOT_ASKED, mid_ranks
 from pipeline.table.anonymity import pooled
 
@@ -54,8 +56,12 @@ class Embedding(nn.Module):
                 steps = np.linspace(ranks[0], ranks[-1], self.quantiles.shape[1])
                 self.quantiles[feature] = np.interp(steps, ranks, distinct)
 
-    def forward(self, values: np.ndarray) -> tuple[Tensor, Cells]:
+    def forward(self, values: np.ndarray | Tensor) -> tuple[Tensor, Layout]:
         """[rows, features] -> tokens [members, cells, d], and where they belong."""
+        if isinstance(values, Tensor):
+            terms_by_place = self._terms(values)
+            x = sum(self.table[:, rows] * weights[..., None] for rows, weights in terms_by_place)
+            return cast(Tensor, x).flatten(1, 2), EveryCell(values.isfinite())
         values = np.where(values == NOT_ASKED, np.float32("nan"), values)
         source, slots, tiles, features, cell_values = packing.pack(values)
         terms = packing.embedding_terms(
@@ -64,6 +70,27 @@ class Embedding(nn.Module):
         )  # fmt: skip
         cells = Cells(source, slots, tiles, len(features) - values.shape[1], self.table.device)
         return operations.lookup(self.table, *terms), cells
+
+    def _terms(self, values: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """The definition of `packing.embedding_terms`: table rows and weights for every cell."""
+        present, numeric = values.isfinite(), torch.tensor(self.numeric)
+        values, is_number = values.where(present, 0), present & numeric
+        features = torch.arange(len(self.numeric))
+        yield features[None], values.new_full((1, 1), self.bias_weight)
+        first = torch.tensor(self.first_rows[:-1])
+        own = first + values.where(~numeric, 0).long()
+        yield own * present, values.where(numeric, present.float())
+        if len(self.grids):
+            steps = np.linspace(0, 1, self.quantiles.shape[1])
+            ranks = interpolate(
+                values, self.quantiles, np.broadcast_to(steps, self.quantiles.shape)
+            )
+        for size, gain in zip(self.grids.tolist(), self.gains.tolist(), strict=True):
+            knots = (ranks * size).floor().clamp(max=size - 1)
+            rows, beyond = (first + 1 + knots.long()) * is_number, ranks * size - knots
+            yield rows, gain * (1 - beyond) * is_number
+            yield rows + is_number, gain * beyond * is_number
+            first = first + size + 1
 
     def cap_norms(self, limit: float) -> None:
         rows = self.table.data[:, len(self.numeric) :]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pipeline.model.tracing import Values, library_of
 from pipeline.predictor.encoding import NOT_ASKED
 
 _HIGHEST_RATE = 0.9
@@ -26,23 +27,25 @@ class Gaps:
         blank = np.isnan(values)
         return cls(blank.mean(0).tolist(), bool(blank.all(1).any()))
 
-    def trust(self, values: np.ndarray) -> np.ndarray:
+    def trust(self, values: Values) -> Values:
         """For each blank, from 1 if it is of training's kind to 0 if it is as good as not asked.
 
         Blanks where training had few show that the row has lost cells at random. Its other blanks
         may then be such losses too. Cells that are not blank get 0.
         """
-        blank = np.isnan(values)
-        if not (any(self.rates) and blank.any()):
-            return np.zeros(values.shape, np.float32)
-        if_blank, trust_by_loss = self._tables
-        kept = np.isfinite(values).sum(1, keepdims=True, dtype=np.float32)
-        evidence = _LOG_CHANCES + blank @ if_blank.T + kept * np.log1p(-_LOSSES.T)
-        chances = np.exp(evidence - evidence.max(1, keepdims=True))
+        arrays = library_of(values)
+        if not any(self.rates):
+            return arrays.zeros_like(values)
+        if_blank, trust_by_loss = map(arrays.asarray, self._tables)
+        if_kept, log_chances = arrays.asarray(np.log1p(-_LOSSES.T)), arrays.asarray(_LOG_CHANCES)
+        blank, kept = (
+            arrays.asarray(test(values), dtype=arrays.float32)
+            for test in (arrays.isnan, arrays.isfinite)
+        )
+        evidence = log_chances + blank @ if_blank.T + kept.sum(1, keepdims=True) * if_kept
+        chances = arrays.exp(evidence - arrays.amax(evidence, 1, keepdims=True))
         trust = chances / chances.sum(1, keepdims=True) @ trust_by_loss * blank
-        if not self.had_empty_rows:
-            trust[blank.all(1)] = 0
-        return np.asarray(trust)
+        return trust if self.had_empty_rows else trust * (blank.mean(1, keepdims=True) < 1)
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:

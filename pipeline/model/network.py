@@ -15,7 +15,8 @@ from torch import Generator, Tensor, nn
 from pipeline.model import operations
 from pipeline.model.embedding import Embedding
 from pipeline.model.gaps import Gaps
-from pipeline.model.operations import Cells, to_device
+from pipeline.model.operations import Layout
+from pipeline.model.tracing import Values, library_of
 from pipeline.predictor.encoding import NOT_ASKED
 from pipeline.task.base import Head
 
@@ -57,7 +58,7 @@ class Layer(nn.Module):
         self.w_out = nn.Parameter(torch.zeros(members, hidden, d))
         self.b_out = nn.Parameter(torch.zeros(members, 1, d))
 
-    def forward(self, x: Tensor, cells: Cells, noise: Generator | None) -> Tensor:
+    def forward(self, x: Tensor, cells: Layout, noise: Generator | None) -> Tensor:
         keep = _keep(x.shape, self.dropout, noise)
         x = operations.attention_sublayer(x, self.norms, self.projections, cells, self.heads, keep)
         update = operations.feed_forward(x, self.w_in, self.b_in, self.w_out, self.b_out)
@@ -116,10 +117,10 @@ class NAIM(nn.Module):
         size = replace(self.size, members=len(chosen), shares=shares)
         return self.of(size, weights, self.embedding.quantiles)
 
-    def forward(self, values: np.ndarray) -> Tensor:
+    def forward(self, values: Values) -> Tensor:
         return self.head(self.summarize(values)).mT
 
-    def summarize(self, values: np.ndarray, noise: Generator | None = None) -> Tensor:
+    def summarize(self, values: Values, noise: Generator | None = None) -> Tensor:
         """What the last layer sees, [members, rows, width]. Dropout applies if `noise` is given."""
         x, cells = self.embedding(values)  # [members, cells, d]
         for layer in self.layers:
@@ -128,10 +129,9 @@ class NAIM(nn.Module):
             x = _dropout(x, self.size.dropout, noise)
         else:
             x = operations.norm(x, self.final_norm)
-        x = operations.lookup(x, cells.source.reshape(-1, 1), self._loudness(values).reshape(-1, 1))
-        x = x.view(len(x), len(values), -1)  # [members, rows, features * d]
+        x = cells.side_by_side(x, self._loudness(values))  # [members, rows, features * d]
         for layer in self.hidden:
-            shape = len(values), self.size.d_head  # members can share a mask: their units differ
+            shape = x.shape[1], self.size.d_head  # members can share a mask: their units differ
             x = layer(x, relu=True, keep=_keep(shape, self.size.head_dropout, noise))
         return x
 
@@ -143,19 +143,20 @@ class NAIM(nn.Module):
         reads_any = self._trust(values).any(1, keepdims=True)
         return np.asarray(np.isfinite(values) | np.isnan(values) & reads_any)
 
-    def _trust(self, values: np.ndarray) -> np.ndarray:
+    def _trust(self, values: Values) -> Values:
         gaps = self.size.gaps
-        return gaps.trust(values) if gaps else np.zeros(values.shape, np.float32)
+        return gaps.trust(values) if gaps else library_of(values).zeros_like(values)
 
-    def _loudness(self, values: np.ndarray) -> np.ndarray:
+    def _loudness(self, values: Values) -> Values:
         """The factor on each cell's token as the head gets it, [rows, features]."""
+        arrays = library_of(values)
         if not (self.hidden or self.size.gaps):  # as published: missing tokens too
-            return np.ones(values.shape, np.float32)
+            return arrays.ones_like(values)
         # As each weight moves at one pace, a hidden unit with thousands of inputs would overshoot
         # and die unless they were scaled down.
         inputs = values.shape[1] * self.size.d_embedding
         scale = min(1, _CALM_WIDTH / inputs) ** 0.5 if self.hidden else 1
-        return np.asarray((np.isfinite(values) + self._trust(values)) * np.float32(scale))
+        return (arrays.isfinite(values) + self._trust(values)) * scale
 
     def initialize(
         self, values: np.ndarray, first_logits: np.ndarray, init: str, generator: Generator
@@ -180,11 +181,11 @@ class NAIM(nn.Module):
                 draw(module.weight, *module.weight.shape[1:])
         self.head.bias.data[:] = torch.from_numpy(first_logits)[..., None]
 
-    def sparseness(self, values: np.ndarray) -> np.ndarray:
+    def sparseness(self, values: Values) -> Values:
         """For each row, from 0 with the usual gaps or fewer to 1 with half of the rest missing."""
         usual = self.size.usual_gaps
-        beyond = 1 - np.isfinite(values).mean(1) - usual
-        return np.asarray((2 * beyond / max(1 - usual, 1e-6)).clip(0, 1))
+        beyond = 1 - library_of(values).isfinite(values).sum(1) / values.shape[1] - usual
+        return (2 * beyond / max(1 - usual, 1e-6)).clip(0, 1)
 
     @torch.inference_mode()
     def distribution(self, values: np.ndarray, head: Head) -> np.ndarray:
@@ -192,10 +193,14 @@ class NAIM(nn.Module):
         result = np.empty((len(values), self.size.outputs))
         for rows in self.batches(len(values)):
             batch = np.ascontiguousarray(values[rows])
-            each = head.log_distribution(self(batch).double()).exp()
-            shares = to_device(self._shares(batch), each.device)
-            result[rows] = self._tilted((each * shares[:, None]).sum(0).T.cpu().numpy(), batch)
+            result[rows] = self._tilted(self.mixture(batch, head).cpu().numpy(), batch)
         return result
+
+    def mixture(self, values: Values, head: Head) -> Tensor:
+        """`distribution` for one batch in which every feature was asked."""
+        each = head.log_distribution(self(values).double()).exp()
+        shares = torch.as_tensor(self._shares(values), device=each.device)
+        return (each * shares[:, None]).sum(0).T
 
     def batches(self, rows: int) -> Iterator[slice]:
         """Runs of rows that are short enough to stay in the cache."""
@@ -214,12 +219,14 @@ class NAIM(nn.Module):
         tilted = distribution * np.exp(strength * tilts)
         return np.asarray(tilted / tilted.sum(1, keepdims=True))
 
-    def _shares(self, values: np.ndarray) -> np.ndarray:
+    def _shares(self, values: Values) -> Values:
         """Each member's weight in each row, [members, rows]."""
+        like_values = library_of(values).asarray
         if not self.size.shares:
-            return np.full((self.size.members, 1), 1 / self.size.members)
-        usual, sparse = (self.size.shares / np.sum(self.size.shares, axis=0)).T[..., None]
-        return np.asarray(usual + (sparse - usual) * self.sparseness(values))
+            return like_values(np.full((self.size.members, 1), 1 / self.size.members))
+        shares = like_values(self.size.shares / np.sum(self.size.shares, axis=0))
+        usual, sparse = shares[:, :1], shares[:, 1:]
+        return usual + (sparse - usual) * self.sparseness(values)
 
 
 def _identity_norm(members: int, d: int) -> Tensor:

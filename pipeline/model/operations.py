@@ -44,6 +44,43 @@ class Cells:
         """For each observed cell, its index in the flattened [rows, features]."""
         return to_device(np.argsort(self.source, axis=None)[: self.observed], self.device)
 
+    @property
+    def present(self) -> Tensor:
+        return self.places < self.observed
+
+    def placed(self, x: Tensor) -> Tensor:
+        """Tokens -> [members, rows, features, d]."""
+        return x[:, self.places]
+
+    def observed_tokens(self, by_place: Tensor) -> Tensor:
+        """[members, rows * features, d] -> tokens, with zeros for the missing ones."""
+        missing = self.source.shape[1]
+        return functional.pad(by_place[:, self.observed_places], (0, 0, 0, missing))
+
+    def side_by_side(self, x: Tensor, weights: np.ndarray) -> Tensor:
+        """Tokens, each times its weight [rows, features] -> [members, rows, features * d]."""
+        x = lookup(x, self.source.reshape(-1, 1), weights.reshape(-1, 1))
+        return x.view(len(x), len(weights), -1)
+
+
+@dataclass
+class EveryCell:
+    """As `Cells`, where each place has a token of its own. Only the definitions take it."""
+
+    present: Tensor  # [rows, features]
+
+    def placed(self, x: Tensor) -> Tensor:
+        return x.unflatten(1, self.present.shape)
+
+    def observed_tokens(self, by_place: Tensor) -> Tensor:
+        return by_place.masked_fill(~self.present.reshape(-1, 1), 0)
+
+    def side_by_side(self, x: Tensor, weights: Tensor) -> Tensor:
+        return (self.placed(x) * weights[..., None]).flatten(2)
+
+
+Layout = Cells | EveryCell
+
 
 def lookup(table: Tensor, rows: np.ndarray, weights: np.ndarray) -> Tensor:
     """Weighted sums of rows of `table` [members, rows, d]. The others are [sums, terms]."""
@@ -68,10 +105,10 @@ def norm(x: Tensor, affine: Tensor) -> Tensor:
 
 
 def attention_sublayer(
-    x: Tensor, norms: Tensor, projections: Tensor, cells: Cells, heads: int, keep: Tensor | None
+    x: Tensor, norms: Tensor, projections: Tensor, cells: Layout, heads: int, keep: Tensor | None
 ) -> Tensor:
     """norm2(x + keep * attention(norm1(x))), where `keep` is dropout's mask."""
-    if _use_kernel(x, x.shape[1]):
+    if isinstance(cells, Cells) and _use_kernel(x, x.shape[1]):
         from pipeline.model.kernels import attention as kernel
 
         mask = np.empty((len(x), 0, 0), np.float32) if keep is None else keep.numpy()
@@ -83,12 +120,12 @@ def attention_sublayer(
     return norm(x + (attended if keep is None else attended * keep), norms[:, 1])
 
 
-def attention(x: Tensor, projections: Tensor, cells: Cells, heads: int) -> Tensor:
+def attention(x: Tensor, projections: Tensor, cells: Layout, heads: int) -> Tensor:
     """Attention among each row's observed cells. Missing tokens get zeros.
 
     `projections` is [members, 4, d, d]: query, key, value and output, each [out, in].
     """
-    members, tokens, d = x.shape
+    members, _, d = x.shape
     width = d // heads
     # CUDA's fused attention, which never stores the scores, wants four dimensions and heads whose
     # width is a multiple of 4. Zeros fill them up, and change no score.
@@ -96,15 +133,14 @@ def attention(x: Tensor, projections: Tensor, cells: Cells, heads: int) -> Tenso
 
     def by_head(matrix: Tensor) -> Tensor:
         """[members * rows, heads, features, width]"""
-        placed = (x @ matrix.mT).relu()[:, cells.places].flatten(0, 1)
+        placed = cells.placed((x @ matrix.mT).relu()).flatten(0, 1)
         return functional.pad(placed.unflatten(-1, (heads, width)), filling).transpose(1, 2)
 
     query, key, value = (by_head(projections[:, i]) for i in range(3))
-    present = (cells.places < cells.observed).repeat(members, 1)[:, None, None]
+    present = cells.present.repeat(members, 1)[:, None, None]
     mixed = functional.scaled_dot_product_attention(query, key, value, present, scale=width**-0.5)
     by_place = mixed[..., :width].transpose(1, 2).reshape(members, -1, d)
-    attended = (by_place[:, cells.observed_places] @ projections[:, 3].mT).relu()
-    return functional.pad(attended, (0, 0, 0, tokens - cells.observed))
+    return (cells.observed_tokens(by_place) @ projections[:, 3].mT).relu()
 
 
 def feed_forward(x: Tensor, w_in: Tensor, b_in: Tensor, w_out: Tensor, b_out: Tensor) -> Tensor:
