@@ -103,6 +103,9 @@ def _parser() -> ArgumentParser:
     _add_columns(evaluate, "--subgroups", "columns to give scores by; default: evaluate.subgroups")
     _add_columns(evaluate, "--absent", "features that the file lacks on purpose")
     _add_file_options(evaluate, "another marker of missing cells")
+    export = command("export", "write the model as one ONNX file, to run without this package")
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.onnx")
+    _add_model(export)
 
     command("study", "cross-validate models over a grid of missing rates, as params.yaml says")
 

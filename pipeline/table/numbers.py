@@ -51,11 +51,15 @@ def to_numbers(cells: pd.Series, column: Column) -> np.ndarray:
     if numbers is None:
         numbers = read_each(cells, column, _read_number)
     if column.missing:
-        codes = [float(key) for key in markers(column) if PLAIN_NUMBER.fullmatch(key)]
-        numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+        numbers = np.where(np.isin(numbers, missing_codes(column)), np.nan, numbers)
     if (infinite := np.isinf(numbers)).any():
         raise BadCells(cells[infinite], "holds infinity", "Correct these cells, or empty them.")
     return numbers
+
+
+def missing_codes(column: Column) -> list[float]:
+    """The numbers that mark a gap, such as -999."""
+    return sorted(float(key) for key in markers(column) if PLAIN_NUMBER.fullmatch(key))
 
 
 def plain_numbers(cells: pd.Series, column: Column) -> np.ndarray | None:

@@ -68,6 +68,10 @@ class Outcomes(ABC):
     def in_words(self, plausible: np.ndarray, target: str) -> list[str] | list[float]:
         """Of one row: the outcomes left open in the question that is followed, or two ends."""
 
+    @abstractmethod
+    def exported(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs of an ONNX file. Each must be a mean over the network's distribution."""
+
     def others(self, answer: np.ndarray) -> list[int]:
         """Of one row: the outcomes that are worth naming beside the followed one."""
         return []
@@ -138,6 +142,9 @@ class Classes(_Chances):
     def in_words(self, plausible: np.ndarray, target: str) -> list[str]:
         return [self.titles(target)[i] for i in np.flatnonzero(plausible)]
 
+    def exported(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        return {"probabilities": answers}
+
     def others(self, answer: np.ndarray) -> list[int]:
         return np.argsort(-answer, kind="stable")[1:].tolist() if len(answer) > 2 else []
 
@@ -179,6 +186,9 @@ class Events(_Chances):
     def in_words(self, plausible: np.ndarray, target: str) -> list[str]:
         places = 2 * self._middle + np.flatnonzero(plausible[self._middle])
         return [self.titles(target)[i] for i in places]
+
+    def exported(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        return {"prediction": answers[:, 0], "risks": self.task.risks(answers, self.task.horizons)}
 
     def others(self, answer: np.ndarray) -> list[int]:
         return [2 * i + 1 for i in range(len(self.task.horizons)) if i != self._middle]
@@ -245,6 +255,9 @@ class Number(Outcomes):
 
     def in_words(self, plausible: np.ndarray, target: str) -> list[float]:
         return list(map(float, plausible))
+
+    def exported(self, answers: np.ndarray) -> dict[str, np.ndarray]:
+        return {"prediction": answers[:, 0]}
 
     def _reaches(self, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The median, and the steps from it to the outer quantiles, neither of which is zero."""
