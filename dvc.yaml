@@ -86,7 +86,8 @@ stages:
       - reports/validation.json
       - stages
       - pipeline
-    outs: [reports/report.html, reports/champion.json, reports/scores.csv, reports/predictions.csv]
+    outs: [reports/report.html, reports/champion.json, reports/answer.json, reports/scores.csv,
+      reports/predictions.csv]
     metrics: [reports/metrics.json: {cache: false}]
     plots: [reports/plots]
 
@@ -94,4 +95,4 @@ stages:
     desc: Sum the run up in MLflow and register the champion.
     cmd: python -m stages.publish
     params: [tracking]
-    deps: [models, reports/champion.json, reports/metrics.json, reports/report.html]
+    deps: [models, reports/champion.json, reports/answer.json, reports/metrics.json, reports/report.html]

@@ -41,7 +41,8 @@ def main() -> None:
         validation = f"validation_{evidence.task.headline}"
         merits = {name: metrics[name][validation] for name in evidence.models}
         said = {"summary": report.answer.summary, "warnings": report.answer.warnings}
-        write_json(paths.CHAMPION, {"model": champion, validation: merits, **said})
+        write_json(paths.CHAMPION, {"model": champion, validation: merits})
+        write_json(paths.ANSWER, {"model": champion, **said})
         write_json(paths.METRICS, metrics)
         for name, row in metrics.items():
             run.log_metrics({f"{name}/{key}": value for key, value in row.items()})

@@ -11,7 +11,7 @@ from stages.common import outputs, stage
 
 def main() -> None:
     with stage("publish") as (params, run):
-        verdict, metrics = read_json(paths.CHAMPION), read_json(paths.METRICS)
+        verdict, metrics = read_json(paths.ANSWER), read_json(paths.METRICS)
         champion = verdict["model"]
         link_reused_stages(run, outputs(params))
         task = TASKS[Dataset.stored_facts(paths.TABLE)["task"]["name"]]

@@ -50,9 +50,9 @@ def run(arguments: Namespace) -> None:
 def _credentials(folder: Path) -> Credentials:
     """A project's champion is described as its report does. No other model has such a record."""
     folder, verdict = folder.resolve(), {}
-    champion = folder.parent.parent / paths.CHAMPION
-    if champion.is_file() and read_json(champion)["model"] == folder.name:
-        verdict = read_json(champion)
+    answer = folder.parent.parent / paths.ANSWER
+    if answer.is_file() and read_json(answer)["model"] == folder.name:
+        verdict = read_json(answer)
     return Credentials(
         name=folder.name,
         version=read_json(folder / "model.json")["checksum"][:12],

@@ -22,6 +22,7 @@ from pipeline.table.labels import target_column
 from pipeline.table.schema import find_column, locate
 from pipeline.table.subgroups import find_subgroups
 from pipeline.task.dataset import Dataset
+from pipeline.trial.training import with_test_scores
 
 _OWN_ROWS = "This is the file that the model learned from, so these scores flatter it."
 
@@ -32,7 +33,8 @@ def run(arguments: Namespace) -> None:
             f"{arguments.output} holds the pipeline's own report. Name another folder."
         )
     folder = model_folder(arguments.model)
-    model = load_model(folder)
+    project, name = folder.resolve().parent.parent, folder.resolve().name
+    model = with_test_scores(load_model(folder), project / paths.TRIALS / name)
     is_the_projects = folder.resolve().parent == paths.MODELS.resolve() and paths.PARAMS.is_file()
     params = load_params() if is_the_projects else None
 
@@ -46,7 +48,7 @@ def run(arguments: Namespace) -> None:
     validated = read_json(paths.VALIDATION) if params and paths.VALIDATION.is_file() else {}
     evaluation = evaluate_on(
         dataset,
-        folder.resolve().name,
+        name,
         replace(model, task=dataset.task),
         subgroups,
         params.mask if params else Mask(),

@@ -1,14 +1,14 @@
 """A NAIM model through a plan: tested on each fold, then fitted for publishing."""
 
 import statistics
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
 
+from pipeline.disk import read_json, write_json
 from pipeline.model.learner import NAIMLearner
 from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model, save_model
-from pipeline.predictor.base import Predictor
 from pipeline.predictor.learner import Precedent
 from pipeline.predictor.reference import Scores
 from pipeline.settings.params import Evaluate, Study
@@ -18,7 +18,7 @@ from pipeline.trial.folds import run_folds
 from pipeline.trial.predictions import Predictions
 from pipeline.trial.trial import Running, Trial
 
-PREDICTIONS = "predictions.npz"
+PREDICTIONS, _SCORES = "predictions.npz", "scores.json"
 
 
 def train_and_test(
@@ -35,7 +35,8 @@ def train_and_test(
     if plan.final is None:
         outcome = trial.run(learner, plan.folds[0], running)
         outcome.predictions.save(tested / PREDICTIONS)
-        return _with_scores(outcome.predictor, trial, plan, outcome.predictions)
+        _save_scores(trial, plan, outcome.predictions, tested)
+        return cast(NAIMPredictor, outcome.predictor)  # which its test rows leave no mark on
 
     def stored(fold: Fold) -> Path:
         return work / f"{fold.number}.npz"
@@ -49,17 +50,21 @@ def train_and_test(
     epochs = statistics.median_high(predictions.epochs)
     precedent = predictions.held_out and Precedent(predictions.held_out, epochs)
     published = learner.fit(trial.lesson(plan.final, running, precedent)).predictor
-    return _with_scores(published, trial, plan, predictions)
+    _save_scores(trial, plan, predictions, tested)
+    return with_test_scores(cast(NAIMPredictor, published), tested)
 
 
-def _with_scores(
-    predictor: Predictor | None, trial: Trial, plan: Plan, predictions: Predictions
-) -> NAIMPredictor:
-    """A published model carries its test scores, for its scores on new rows to stand beside."""
-    model = cast(NAIMPredictor, predictor)
+def _save_scores(trial: Trial, plan: Plan, predictions: Predictions, tested: Path) -> None:
     comparison = Comparison.of(trial.dataset, {"": predictions}, Evaluate())
-    scores = Scores.of(plan.description, comparison.as_collected[""])
-    return replace(model, reference=model.reference and replace(model.reference, scores=scores))
+    write_json(tested / _SCORES, asdict(Scores.of(plan.description, comparison.as_collected[""])))
+
+
+def with_test_scores(model: NAIMPredictor, tested: Path) -> NAIMPredictor:
+    """With its test scores, if they are there, as the scores at development."""
+    if not (model.reference and (tested / _SCORES).is_file()):
+        return model
+    scores = Scores(**read_json(tested / _SCORES))
+    return replace(model, reference=replace(model.reference, scores=scores))
 
 
 def tested_models(published: Path, tested: Path, plan: Plan) -> list[NAIMPredictor]:
