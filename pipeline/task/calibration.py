@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load when first used, which a prediction never does
 
 from pipeline.task.base import Metric
 from pipeline.task.intervals import Design, Estimate, Interval, symmetric_interval
@@ -74,7 +74,7 @@ class Risks(NamedTuple):
             for terms in _natural_spline(_log_odds(shown), knots)
         ]
         lines = [(point.value, *symmetric_interval(point, design)) for point in points]
-        return np.vstack([shown, special.expit(lines).T])
+        return np.vstack([shown, scipy.special.expit(lines).T])
 
     def _rarer_side(self) -> int:
         return int(np.bincount(self.happened[self.weights > 0], minlength=2).min())
@@ -88,7 +88,7 @@ class Risks(NamedTuple):
             return None
         coefficients = np.zeros(terms.shape[1])
         for _ in range(_STEPS):
-            fitted = special.expit(terms @ coefficients)
+            fitted = scipy.special.expit(terms @ coefficients)
             curvatures = self.weights * fitted * (1 - fitted)
             information = terms.T @ (terms * curvatures[:, None])
             if np.linalg.cond(information) > 1e12:
@@ -127,7 +127,7 @@ def net_benefit(
 
 
 def _log_odds(risks: np.ndarray) -> np.ndarray:
-    return np.asarray(special.logit(risks.clip(_SUREST, 1 - _SUREST)))
+    return np.asarray(scipy.special.logit(risks.clip(_SUREST, 1 - _SUREST)))
 
 
 def _natural_spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:

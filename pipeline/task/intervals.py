@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # its parts load when first used, which a prediction never does
 
 FEWEST_GROUPS = 5  # with fewer, nothing tells how much groups differ
 # Folds share training rows, so their rows' errors are not independent (Bates, Hastie and
@@ -84,7 +84,7 @@ def symmetric_interval(estimate: Estimate, design: Design) -> Interval:
     if len(units) < FEWEST_GROUPS or math.isnan(estimate.value) or not units.any():
         return Interval()
     variance, freedom = _variance(units)
-    reach = float(special.stdtrit(freedom, 0.975)) * math.sqrt(variance * design.inflation)
+    reach = float(scipy.special.stdtrit(freedom, 0.975)) * math.sqrt(variance * design.inflation)
     return Interval(estimate.value - reach, estimate.value + reach)
 
 
@@ -105,7 +105,7 @@ def share_interval(estimate: Estimate, design: Design) -> Interval:
         variance = _variance(units)[0]
         rows = min(share * (1 - share) / variance, float(np.count_nonzero(estimate.among)))
         if design.groups is not None:
-            critical = float(special.stdtrit(np.count_nonzero(units) - 1, 0.975))
+            critical = float(scipy.special.stdtrit(np.count_nonzero(units) - 1, 0.975))
     pull = critical**2 * design.inflation / rows
     middle, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return Interval(max(0, (middle - reach) / (1 + pull)), min(1, (middle + reach) / (1 + pull)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from pipeline.errors import InputError
 from pipeline.settings.data import Cell, Column, Data
@@ -68,7 +68,7 @@ class BinHead(Head):
 
     def log_distribution(self, logits: "Tensor") -> "Tensor":
         shares = np.array(self.shares)[:, None]
-        scores = special.ndtri(shares.cumsum(0) - shares / 2)
+        scores = scipy.special.ndtri(shares.cumsum(0) - shares / 2)
         flat = logits.new_tensor(np.log(shares) + scores**2 / 2)  # a unit bell gives the shares
         middle, sharpness = logits[:, :1], logits[:, 1:2].clamp(-4, 6).exp()
         departures = logits * logits.new_tensor(_FREEDOM * (np.arange(self.width) > 1))[:, None]
