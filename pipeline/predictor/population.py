@@ -12,6 +12,7 @@ from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 
 from pipeline.predictor.encoding import Encoding, mid_ranks
 from pipeline.table.anonymity import FEWEST_ROWS, pooled
@@ -84,10 +85,8 @@ class Ladder:
 
     def probes(self, middles: np.ndarray, spreads: np.ndarray) -> Probes:
         """For cells whose scores are normal with these middles and spreads."""
-        from scipy.special import ndtr  # loading a model does not wait for SciPy
-
         rungs = len(self.values)
-        below = ndtr((self.ends - middles[:, None]) / spreads[:, None])
+        below = scipy.special.ndtr((self.ends - middles[:, None]) / spreads[:, None])
         chances = np.diff(below, prepend=0, append=1)  # [cells, rungs]
         slices = np.broadcast_to(np.arange(rungs), chances.shape)
         if rungs > PROBES:
@@ -95,6 +94,8 @@ class Ladder:
         within = chances[:, None] * (slices[:, None] == np.arange(PROBES)[:, None])
         totals = within.sum(2)  # [cells, PROBES]
         means = within @ self._rung_scores / totals.clip(1e-12)
+        if self.is_numeric:
+            return Probes(np.interp(means, self._rung_scores, self.values), totals)
         nearest = np.abs(means[..., None] - self._rung_scores).argmin(2)
         return Probes(np.array(self.values)[nearest], totals)
 
@@ -110,7 +111,7 @@ class Belief(NamedTuple):
 class Population:
     ladders: list[Ladder]
     loadings: list[list[float]]  # [features, factors]
-    spread: float  # of the outcomes; worth is measured against it
+    uncertainty: float  # of the outcomes; worth is measured against it
 
     @classmethod
     def learn(cls, task: Task, encoding: Encoding, values: np.ndarray, targets: np.ndarray) -> Self:
@@ -127,11 +128,12 @@ class Population:
             else:
                 ladders.append(Ladder.of_categories(column[seen], classes[seen]))
         loadings = _factors(_scores(ladders, sample))
-        return cls(ladders, loadings.round(3).tolist(), task.outcomes().spread(targets) or 1.0)
+        return cls(ladders, loadings.round(3).tolist(), task.outcomes().uncertainty(targets) or 1.0)
 
     def belief(self, values: np.ndarray) -> Belief:
-        scores, loadings = _scores(self.ladders, values), self._loadings
-        weights = ~np.isnan(scores) / self._own_variances  # [rows, features]
+        known = np.flatnonzero(np.isfinite(values).any(0))
+        scores = _scores([self.ladders[i] for i in known], values[:, known])
+        loadings, weights = self._loadings[known], ~np.isnan(scores) / self._own_variances[known]
         precision = np.eye(loadings.shape[1]) + (loadings.T * weights[:, None]) @ loadings
         roots = np.linalg.inv(np.linalg.cholesky(precision)).swapaxes(1, 2)
         evidence = (np.nan_to_num(scores) * weights) @ loadings
@@ -163,8 +165,10 @@ class Population:
 
 
 def _scores(ladders: list[Ladder], values: np.ndarray) -> np.ndarray:
-    each = zip(ladders, values.T, strict=True)
-    return np.column_stack([ladder.scores(column) for ladder, column in each])
+    scores = np.empty(values.shape)
+    for i, ladder in enumerate(ladders):
+        scores[:, i] = ladder.scores(values[:, i])
+    return scores
 
 
 def _factors(scores: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What to measure next: ask the predictor about the values that a missing cell might have.
 
-A measurement's worth is the variance of those answers, as a share of the outcome's own variance.
-That is the fall in squared error that it is expected to bring, so 0.05 is five points of R².
+A measurement's worth is how much those answers differ: their mutual information with the value or,
+for a number, their variance. It is a share of what there is to find out about an empty row.
 """
 
 from collections.abc import Mapping, Sequence
@@ -181,8 +181,8 @@ def _weigh(
     for (i, (rows, _, chances)), reply in zip(trials.items(), replies, strict=True):
         expected = np.zeros((*chances.shape, reply.shape[1]))  # [rows, copies, outcomes]
         expected[chances > 0] = reply
-        moves = (expected - chances[:, None] @ expected) / population.spread
-        found[0, rows, i] = (chances * np.square(moves).mean(2)).sum(1)
+        news = outcomes.news(expected, chances[:, None] @ expected)
+        found[0, rows, i] = (chances * news).sum(1) / population.uncertainty
         found[1:, rows, i] = _likely(expected[np.arange(len(rows)), :, followed[rows]], chances)
     return found
 

@@ -43,8 +43,12 @@ class Outcomes(ABC):
         """For each row, the one outcome to talk about. Where there is a risk, it is that."""
 
     @abstractmethod
-    def spread(self, targets: np.ndarray) -> float:
-        """The outcomes' standard deviation among these rows, pooled."""
+    def uncertainty(self, targets: np.ndarray) -> float:
+        """What there is to find out about a row of which nothing is known: entropy or variance."""
+
+    @abstractmethod
+    def news(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """How much of that is found out when expected values [..., outcomes] change."""
 
     @abstractmethod
     def surprises(self, targets: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,9 +91,13 @@ class _Chances(Outcomes):
     def _came_true(self, targets: np.ndarray) -> np.ndarray:
         """Weights, [rows, outcomes]."""
 
-    def spread(self, targets: np.ndarray) -> float:
-        shares = self._came_true(targets).mean(0).clip(0, 1)
-        return float(np.sqrt(np.mean(shares * (1 - shares))))
+    def uncertainty(self, targets: np.ndarray) -> float:
+        shares = self._came_true(targets).mean(0).clip(_SMALLEST_CHANCE, 1)
+        return float(-np.mean(shares * np.log(shares)))
+
+    def news(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
+        after, before = after.clip(_SMALLEST_CHANCE), before.clip(_SMALLEST_CHANCE)
+        return np.asarray(np.mean(after * np.log(after / before), axis=-1).clip(0))
 
     def surprises(self, targets: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._log_odds_against(answers), self._came_true(targets)
@@ -230,8 +238,11 @@ class Number(Outcomes):
     def followed(self, answers: np.ndarray) -> np.ndarray:
         return np.zeros(len(answers), np.intp)
 
-    def spread(self, targets: np.ndarray) -> float:
-        return self.task.unit * float(np.std(targets / self.task.unit))
+    def uncertainty(self, targets: np.ndarray) -> float:
+        return float(np.var(targets / self.task.unit))
+
+    def news(self, after: np.ndarray, before: np.ndarray) -> np.ndarray:
+        return np.asarray(np.square((after - before)[..., 0] / self.task.unit))
 
     def surprises(self, targets: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         median, reaches = self._reaches(answers)

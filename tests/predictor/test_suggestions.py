@@ -59,10 +59,10 @@ def asked(oracle, known, costs=None, panels=None):
 
 def test_worth_is_the_expected_gain_in_r2_given_what_is_known(oracle):
     gains = np.array([4, 4 * 0.81, 1, 2.25, 0]) / VARIANCE
-    np.testing.assert_allclose(asked(oracle, {}).by_feature()[0], gains, rtol=0.2, atol=1e-6)
+    np.testing.assert_allclose(asked(oracle, {}).by_feature()[0], gains, rtol=0.15, atol=1e-6)
     gains[:2] = 4 * 0.19 / VARIANCE, np.nan
     found = asked(oracle, {"twin": 1}).by_feature()[0]
-    np.testing.assert_allclose(found, gains, rtol=0.2, atol=1e-6)
+    np.testing.assert_allclose(found, gains, rtol=0.15, atol=1e-6)
 
 
 def test_the_likely_range_holds_nine_results_in_ten(oracle):
