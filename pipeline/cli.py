@@ -90,9 +90,7 @@ def _parser() -> ArgumentParser:
     evaluate.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="for the report and metrics"
     )
-    evaluate.add_argument(
-        "--model", type=Path, metavar="DIR", help="default: the project's champion"
-    )
+    _add_model(evaluate)
     for name, purpose in [
         ("target", "default: as in training"),
         ("duration", "survival; default: as in training"),

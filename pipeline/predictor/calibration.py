@@ -27,7 +27,7 @@ def check_level(level: float) -> None:
 
 
 def missing_shares(values: np.ndarray) -> np.ndarray:
-    """The share of each encoded row's cells that are blank or were not asked."""
+    """The share of each row's cells that are blank or were not asked."""
     return np.asarray((~np.isfinite(values)).mean(1, dtype=np.float32))
 
 

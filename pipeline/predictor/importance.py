@@ -54,7 +54,7 @@ def worth_of_features(
     names, task = dataset.schema.features, dataset.task
     every_test_row = np.sort(np.concatenate([fold.test_rows for fold in tested]))
     size = min(_JUDGING_ROWS, max(500, _JUDGING_CELLS // len(names)))
-    rows = _sample(dataset, every_test_row, size)
+    rows = sample_rows(dataset, every_test_row, size)
     counts = _kept_counts(len(names))
 
     # Where a fold does not hide a feature alone, its answers stay as they are.
@@ -105,8 +105,8 @@ def rank_features(model: Predictor, dataset: Dataset, rows: np.ndarray) -> list[
     each other, so a round drops one at a time, and the next round ranks the rest afresh.
     """
     size = int(np.clip(len(rows) // 6, *_RANKING_ROWS))
-    values = model.encoding.encode(dataset.features.rows(_sample(dataset, rows, size)))
-    whole, left = model.answer(values), _screened(model, dataset, rows)
+    values = model.encoding.encode(dataset.features.rows(sample_rows(dataset, rows, size)))
+    whole, left = model.answer(values), screened(model, dataset, rows)
     scale = np.abs(whole).max() or 1  # so that squares stay finite
     left, dropped = left[:_CANDIDATES], left[_CANDIDATES:]
 
@@ -130,11 +130,11 @@ def rank_features(model: Predictor, dataset: Dataset, rows: np.ndarray) -> list[
     return left + dropped
 
 
-def _screened(model: Predictor, dataset: Dataset, rows: np.ndarray) -> list[int]:
+def screened(model: Predictor, dataset: Dataset, rows: np.ndarray) -> list[int]:
     """The features by how much of the answers' variance their own bins explain, beyond chance."""
     if len(dataset.schema.features) <= _CANDIDATES:
         return list(range(len(dataset.schema.features)))
-    features = dataset.features.rows(_sample(dataset, rows, _SCREENING_ROWS))
+    features = dataset.features.rows(sample_rows(dataset, rows, _SCREENING_ROWS))
     answers = model.predict(features)
     answers = (answers - answers.mean(0)) / (np.abs(answers).max() or 1)
     by_chance, explained = np.square(answers).mean(0).sum(), []
@@ -170,7 +170,7 @@ def _kept_counts(features: int) -> list[int]:
     return np.unique(counts)[::-1].tolist()
 
 
-def _sample(dataset: Dataset, rows: np.ndarray, size: int) -> np.ndarray:
+def sample_rows(dataset: Dataset, rows: np.ndarray, size: int) -> np.ndarray:
     """About so many of the rows, in their order, with every stratum in proportion."""
     if len(rows) <= size:
         return rows

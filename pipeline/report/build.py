@@ -12,8 +12,10 @@ from pipeline.report.sections import (
     measurements,
     methods,
     missing,
+    next_measurement,
     results,
     subgroups,
+    sureness,
 )
 from pipeline.report.tasks.base import page_of
 
@@ -24,7 +26,9 @@ SECTIONS: list[Callable[[Evidence], Iterable[Section]]] = [
     results.sections,
     lambda evidence: page_of(evidence).sections(),
     subgroups.sections,
+    sureness.sections,
     measurements.sections,
+    next_measurement.sections,
     methods.sections,
 ]
 

@@ -265,3 +265,20 @@ def heat_maps(results: pd.DataFrame, key: str, metric: Metric) -> Figure:
         axis.set(title=name, xlabel="Missing in test", ylabel="Missing in training")
     figure.suptitle(f"{metric.title}: {results['dataset'].iloc[0]}, {results['mechanism'].iloc[0]}")
     return figure
+
+
+@_svg
+def share_against_rate(lines: Mapping[str, Line], y: str, aim: float | None = None) -> Figure:
+    figure, axis = _lines(lines, "Cells missing", y, marker="o")
+    if aim:
+        axis.axhline(aim, **_GUIDE)
+    axis.set_ylim(min(axis.get_ylim()[0], aim - 0.2) if aim else 0, 1)
+    _in_percent(axis.xaxis, axis.yaxis)
+    return figure
+
+
+@_svg
+def by_picks(lines: Mapping[str, Line], metric: str) -> Figure:
+    figure, axis = _lines(lines, "Values measured", metric, marker="o")
+    axis.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure

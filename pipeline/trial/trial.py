@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.predictor.base import Predictor
+from pipeline.predictor.calibration import missing_shares
 from pipeline.predictor.learner import Learner, Lesson, Precedent
 from pipeline.settings.params import Decision
 from pipeline.table.masks import AS_COLLECTED, Scenarios, views
@@ -78,11 +79,13 @@ def predict_scenarios(
     seconds = time.perf_counter() - started
 
     missing = {AS_COLLECTED: float(np.isnan(whole.values).mean())}
+    by_row = {AS_COLLECTED: missing_shares(whole.values)[None]}
     for scenario, view in views(features, masks, fold.test):
         missing[scenario] = float(np.isnan((view or whole).values).mean())
         if view:
             each_draw = predictor.predict(view)
             answers[scenario] = each_draw.reshape(-1, *answers[AS_COLLECTED].shape[1:])
+            by_row[scenario] = missing_shares(view.values).reshape(-1, len(fold.test))
     predictions = Predictions(
         rows=fold.test,
         folds=np.full(len(fold.test), fold.name),
@@ -91,5 +94,6 @@ def predict_scenarios(
         missing=missing,
         held_out=None,
         epochs=[0],
+        missing_by_row=by_row,
     )
     return predictions, seconds

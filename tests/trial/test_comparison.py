@@ -33,6 +33,7 @@ def predictions(validation_error, test_error, rows=200):
         {AS_COLLECTED: 0},
         HeldOut(*parts).where(np.arange(200) < rows),
         [1],
+        {},
     )
 
 
