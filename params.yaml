@@ -49,7 +49,7 @@ models:                                # a train stage each; to change a setting
     head_layers: 1                     # hidden layers in the head
     numeric_bins: 0                    # pieces of each numeric feature's curve; 0: none
     members: 1                         # networks whose answers are averaged, in each recipe
-    recipes: null                      # of calm, steady and sharp: cross-fit these and weigh them; null: one plain fit
+    recipes: null                      # cross-fit and weigh these: calm, steady, sharp, fine; null: one plain fit
     read_blanks: false                 # tell a blank cell from one that is absent on purpose
     feature_bias: true                 # a learned vector for each feature
     scaling: quantile                  # quantile (normal scores) or minmax

@@ -15,6 +15,7 @@ from pipeline.predictor.encoding import NOT_ASKED, mid_ranks
 from pipeline.table.anonymity import pooled
 
 _FEWEST_QUANTILES, _MOST_QUANTILES = 64, 256
+_WITHOUT_NORM = 0.6  # on the first rows, whose size then matters
 
 
 class Embedding(nn.Module):
@@ -47,6 +48,7 @@ class Embedding(nn.Module):
         self.table.data.normal_(0, 0.4, generator=generator)
         if not is_normalized:  # only a LayerNorm needs a bias, to tell large values from small
             self.table.data[:, : len(self.numeric)] = 0
+            self.table.data *= _WITHOUT_NORM
         for feature in np.flatnonzero(self.numeric):
             self.table.data[:, self.first_rows[feature] + 1 : self.first_rows[feature + 1]] = 0
             column = values[:, feature]

@@ -1,24 +1,16 @@
 """Training several recipes, and joining them by how well they answer for rows they left out."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from pipeline.model.network import NAIM
+from pipeline.model.recipes import RECIPES
 from pipeline.model.training import Trained
 from pipeline.model.validation import Validation
 from pipeline.settings.model import RecipeName
 
-_ROUNDS = 100
-_PRIOR_ROWS = 1.0  # each recipe starts with the votes of so many rows
-_LEAST_SHARE = 0.05  # below this, a recipe is not worth its time in prediction
-
-
-class Candidate(NamedTuple):
-    trained: Trained
-    distribution: np.ndarray  # for the validation's views
+_VOTES = 10
 
 
 def train_ensemble(
@@ -28,45 +20,35 @@ def train_ensemble(
 ) -> Trained:
     """One network with the members of all useful recipes, and the leading recipe's history."""
     if validation is None:
-        return _joined([train(name) for name in recipes], np.ones((len(recipes), 2)))
-    candidates = _climb(recipes, train, validation)
-    shares = _shares(candidates, validation)
-    useful = np.flatnonzero(shares.max(1) >= _LEAST_SHARE)
-    return _joined([candidates[i].trained for i in useful], shares[useful])
+        sure = [name for name in recipes if RECIPES[name].after not in recipes]
+        return _joined([train(name) for name in sure], np.ones((len(sure), 2)))
 
-
-def _climb(
-    recipes: Sequence[RecipeName], train: Callable[[RecipeName], Trained], validation: Validation
-) -> list[Candidate]:
-    """Go on to a sharper recipe only while each does better on whole rows than the one before."""
-    candidates: list[Candidate] = []
-    least_loss = np.inf
+    trained, answers = [], []
+    losses: dict[RecipeName, float] = {}
     for name in recipes:
-        trained = train(name)
-        candidates.append(Candidate(trained, validation.watching(trained.network)()))
-        loss = validation.losses(candidates[-1].distribution)[0].sum()
-        if loss > least_loss:
-            break
-        least_loss = loss
-    return candidates
+        before = RECIPES[name].after
+        if before in losses and losses[before] > min(losses.values()):
+            continue
+        trained.append(train(name))
+        answers.append(validation.head.answers(validation.watching(trained[-1].network)()))
+        losses[name] = validation.task_loss(answers[-1][validation.whole], validation.whole)
+    views = validation.whole, validation.masked
+    votes = np.column_stack([_votes(np.stack(answers), validation, each) for each in views])
+    useful = np.flatnonzero(votes.any(1))
+    return _joined([trained[i] for i in useful], votes[useful])
 
 
-def _shares(candidates: Sequence[Candidate], validation: Validation) -> np.ndarray:
-    """The likeliest mixture, by EM: [recipes, 2], for rows with the usual gaps and with many."""
-    views, head = validation.views, validation.head
-    sparseness = candidates[0].trained.network.sparseness(views.values)
-    kinds = np.stack([1 - sparseness, sparseness])  # [2, views]
-    each = np.stack([candidate.distribution for candidate in candidates]) + 1e-30
-    wanted = torch.from_numpy(head.wanted(views.targets).T)
-    shares = np.full((len(candidates), 2), 1 / len(candidates))
-    for _ in range(_ROUNDS):
-        mixture = np.einsum("rv,rvo->vo", shares @ kinds, each)
-        outcomes = head.completed(wanted, torch.from_numpy(np.log(mixture).T)[None])
-        ratios = outcomes.reshape(wanted.shape).numpy().T / mixture
-        credit = np.einsum("rvo,vo->rv", each, ratios) * views.weights
-        votes = shares * (credit @ kinds.T) + _PRIOR_ROWS
-        shares = votes / votes.sum(0)
-    return shares
+def _votes(answers: np.ndarray, validation: Validation, views: slice) -> np.ndarray:
+    """Each vote goes to the recipe that then most improves the mean of `answers`, which is
+    [recipes, views, width]. With few votes, a recipe that adds little gets none and is dropped."""
+    answers = answers[:, views]
+    votes, total = np.zeros(len(answers)), np.zeros(answers.shape[1:])
+    for count in range(1, _VOTES + 1):
+        losses = [validation.task_loss((total + own) / count, views) for own in answers]
+        best = int(np.argmin(losses))
+        votes[best] += 1
+        total += answers[best]
+    return votes
 
 
 def _joined(parts: Sequence[Trained], shares: np.ndarray) -> Trained:

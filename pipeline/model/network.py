@@ -179,6 +179,8 @@ class NAIM(nn.Module):
                 draw(module.w_out, d, hidden)
             elif isinstance(module, Linear):
                 draw(module.weight, *module.weight.shape[1:])
+        for layer in [*self.hidden][1:]:  # they start by passing on what they get, which calms them
+            layer.get_parameter("weight").data.mul_(0.1).diagonal(0, 1, 2).add_(1)
         self.head.bias.data[:] = torch.from_numpy(first_logits)[..., None]
 
     def sparseness(self, values: Values) -> Values:

@@ -31,6 +31,8 @@ class Optimizer:
         self.states = [_state([own for own in twins if own not in matrices], twins)]
         self.states += [_state([own], twins).view(5, *own.shape) for own in matrices]
         self.averages = [state[4] for state in self.states]
+        self.last_bias = module.network.head.bias.data
+        self.first_logits = self.last_bias.clone()
 
     def step(self, number: int, slowdown: float) -> None:
         """Take step `number`, counted from 1, and clear the gradients."""
@@ -51,6 +53,8 @@ class Optimizer:
             forget_average=1 / steps_averaged,
         )
         operations.adam_step(self.states[0], rates)
+        # It decays towards where it began. Towards zero, it would raise the risk of a rare class.
+        self.last_bias.add_(self.first_logits, alpha=1 - rates.shrink)
         for state in self.states[1:]:
             pace = _MUON_PACE * math.sqrt(max(state.shape[2:]))
             operations.muon_step(state, rates._replace(step_size=rate * pace))

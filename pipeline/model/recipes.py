@@ -1,4 +1,4 @@
-"""Ways to train one network, from calm to sharp. No one of them suits every table."""
+"""Ways to train one network, from calm to fine. No one of them suits every table."""
 
 import dataclasses
 import math
@@ -19,6 +19,7 @@ class Recipe:
     distillation: float = 1
     restraint: float = 1  # on noise, dropout in the head and weight decay
     allows_muon: bool = True
+    after: RecipeName | None = None  # it is tried only if this one is the best so far
 
     def applied(self, settings: ModelSettings) -> ModelSettings:
         """`settings` has no `auto` left."""
@@ -40,7 +41,7 @@ class Recipe:
 RECIPES: dict[RecipeName, Recipe] = {
     # For few or noisy rows. A short run of Adam learns the strongest trends and little else.
     "calm": Recipe(
-        epochs=0.2,
+        epochs=0.18,
         batch_size=0.5,
         learning_rate=0.5,
         masking=0.7,
@@ -50,7 +51,17 @@ RECIPES: dict[RecipeName, Recipe] = {
         allows_muon=False,
     ),
     # For rows with many gaps.
-    "steady": Recipe(),
+    "steady": Recipe(batch_size=1.5),
     # For whole rows of a table with fine structure.
     "sharp": Recipe(epochs=0.65, masking=0.28, reconstruction=0.7, distillation=0.2),
+    # For targets with little noise, where the sharp recipe stops short.
+    "fine": Recipe(
+        epochs=1.6,
+        learning_rate=2,
+        masking=0.22,
+        reconstruction=0.3,
+        distillation=0,
+        restraint=0.6,
+        after="sharp",
+    ),
 }

@@ -10,6 +10,7 @@ from pipeline.model.recipes import RECIPES
 from pipeline.settings.model import ModelSettings
 
 _ROWS_TO_SEE = 850_000  # over all epochs
+_FEW_CELLS = 90_000  # with more, recipes get fewer epochs
 _FOLDS, _PATIENCE = 5, 30
 
 
@@ -17,7 +18,7 @@ def sized(
     settings: ModelSettings, rows: int, features: int, rarer_rows: float, has_validation: bool
 ) -> ModelSettings:
     automatic = (
-        _for_recipes(rows)
+        _for_recipes(rows, features)
         if settings.recipes
         else _for_one_fit(settings, rows, features, rarer_rows)
     )
@@ -42,10 +43,10 @@ def _asks_to_stop(settings: ModelSettings) -> bool:
     return not (settings.recipes and is_plain)
 
 
-def _for_recipes(rows: int) -> dict[str, Any]:
+def _for_recipes(rows: int, features: int) -> dict[str, Any]:
     return {
         "batch_size": 2 * _batch_size(rows),
-        "max_epochs": round(min(80, max(3, 80 * (4000 / rows) ** 0.5))),
+        "max_epochs": max(3, round(75 * min(1, _FEW_CELLS / (rows * features)) ** 0.5)),
         "members": _FOLDS,
         "head_dropout": 0.1,
     }

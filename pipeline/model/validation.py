@@ -24,8 +24,9 @@ class Validation:
         rng = np.random.default_rng([seed, 0])
         sample = rows.rows(rng.permutation(len(rows.targets))[:_MOST_ROWS])
         self.rows = len(sample.targets)
-        self.whole = slice(self.rows)
         copies = min(_MOST_COPIES, math.ceil(_MASKED_ROWS / self.rows)) if masked else 0
+        self.whole = slice(self.rows)
+        self.masked = slice(self.rows, None) if copies else self.whole
         self.views = sample.rows(np.tile(np.arange(self.rows), copies + 1))
         self.views.values[self.rows :] = hide_at_random(self.views.values[self.rows :], 1, rng)
         self.views.weights[self.rows :] /= max(1, copies)
@@ -48,6 +49,11 @@ class Validation:
         """Weighted, as [views of a row, rows]. The first view is the whole row."""
         weighted = self.head.losses(self.views.targets, distribution) * self.views.weights
         return np.asarray(weighted.reshape(-1, self.rows))
+
+    def task_loss(self, answers: np.ndarray, views: slice) -> float:
+        """The sum over some views of the loss that the task is scored by, such as squared error."""
+        losses = self.task.row_losses(self.views.targets[views], answers)
+        return float(np.nansum(losses * self.views.weights[views]))
 
     def scores(self, distribution: np.ndarray) -> dict[str, float]:
         """Those that these rows define."""

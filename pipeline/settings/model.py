@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 
 Auto = Literal["auto"]
 Share = Annotated[float, Field(ge=0, le=1)]
-RecipeName = Literal["calm", "steady", "sharp"]
+RecipeName = Literal["calm", "steady", "sharp", "fine"]
 PartialShare = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -36,7 +36,7 @@ class ModelSettings:
     )
     members: PositiveInt | Auto = _about(1, "networks whose answers are averaged, in each recipe")
     recipes: Annotated[list[RecipeName], Field(min_length=1)] | Auto | None = _about(
-        None, "of calm, steady and sharp: cross-fit these and weigh them; null: one plain fit"
+        None, "cross-fit and weigh these: calm, steady, sharp, fine; null: one plain fit"
     )
     read_blanks: bool = _about(False, "tell a blank cell from one that is absent on purpose")
     feature_bias: bool = _about(True, "a learned vector for each feature")

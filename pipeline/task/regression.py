@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 QUANTILES = (0.05, 0.5, 0.95)
 _BINS, _SMALLEST_BIN = 40, 3
-_FREEDOM = 0.3  # how readily a bin departs from the bell curve
+_FREEDOM = 0.07  # how readily a bin departs from the bell curve; more, and it learns single rows
 _METRICS = {
     "rmse": Metric("RMSE", "the root of the mean squared error, in the target's unit", -1),
     "mae": Metric("MAE", "the mean size of an error, in the target's unit", -1),

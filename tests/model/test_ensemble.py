@@ -54,15 +54,15 @@ def test_held_out_answers_cover_every_row_and_know_nothing_of_random_labels():
 
 def test_the_table_chooses_the_recipes(capsys):
     def trained_on(labels):
-        model = NAIMClassifier.plus(max_epochs=40, verbose=True).fit(rows, labels)
-        return len(model.history_), "training sharp" in capsys.readouterr().err
+        model = NAIMClassifier.plus(max_epochs=50, verbose=True).fit(rows, labels)
+        return len(model.history_), "training fine" in capsys.readouterr().err
 
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(600, 8))
-    leading_epochs, tried_sharp = trained_on(rows[:, 0] + 3 * rng.logistic(size=600) > 0)
-    assert leading_epochs == 8 and not tried_sharp
-    leading_epochs, tried_sharp = trained_on(rows[:, :3].prod(1) > 0)
-    assert leading_epochs > 8 and tried_sharp
+    leading_epochs, tried_fine = trained_on(rows[:, 0] + 3 * rng.logistic(size=600) > 0)
+    assert leading_epochs == 9 and not tried_fine
+    leading_epochs, tried_fine = trained_on(rows[:, :3].prod(1) > 0)
+    assert leading_epochs > 9 and tried_fine
 
 
 @pytest.mark.parametrize(
