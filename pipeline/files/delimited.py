@@ -8,7 +8,6 @@ from itertools import chain
 from typing import BinaryIO
 
 import chardet
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -103,6 +102,8 @@ def _separator(lines: list[str]) -> str:
     lines = [line for line in lines[:40] if line.strip()]
     usual = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     if len(usual) > 1:
+        import clevercsv  # slow to import, and most files leave no doubt
+
         # Detection is slow on long samples.
         sample = "\n".join(lines[: max(3, 20_000 // max(map(len, lines)))])
         dialect = clevercsv.Detector().detect(sample, delimiters=usual)
