@@ -26,7 +26,7 @@ class Credentials(NamedTuple):
 
     name: str
     version: str
-    testing: str | None
+    testing: str
     warnings: list[str]
 
 

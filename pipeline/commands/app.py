@@ -14,8 +14,10 @@ from pipeline.app.server import HOST, Credentials, make_app
 from pipeline.commands.champion import model_folder
 from pipeline.disk import read_json
 from pipeline.errors import InputError
+from pipeline.model.predictor import NAIMPredictor
 from pipeline.model.storage import load_model
 from pipeline.predictor.suggestions import options_from_texts
+from pipeline.report.wording import in_a_sentence, score_of
 
 
 class _Unlogged(WSGIRequestHandler):
@@ -35,7 +37,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"Port {arguments.port} is not free. Name another with --port.") from None
     with listener:
         port = listener.getsockname()[1]
-        app = make_app(consultant, _credentials(folder), port)
+        app = make_app(consultant, _credentials(model, folder), port)
         server = make_server(
             HOST, port, app, threaded=True, request_handler=_Unlogged, fd=listener.fileno()
         )
@@ -47,15 +49,22 @@ def run(arguments: Namespace) -> None:
             server.serve_forever()
 
 
-def _credentials(folder: Path) -> Credentials:
-    """A project's champion is described as its report does. No other model has such a record."""
-    folder, verdict = folder.resolve(), {}
+def _credentials(model: NAIMPredictor, folder: Path) -> Credentials:
+    """A project's champion is described as its report does, and another model by its own scores."""
+    folder, testing, warnings = folder.resolve(), _own_score(model), []
     answer = folder.parent.parent / paths.ANSWER
-    if answer.is_file() and read_json(answer)["model"] == folder.name:
-        verdict = read_json(answer)
-    return Credentials(
-        name=folder.name,
-        version=read_json(folder / "model.json")["checksum"][:12],
-        testing=verdict.get("summary"),
-        warnings=verdict.get("warnings", []),
+    if answer.is_file() and (report := read_json(answer))["model"] == folder.name:
+        testing, warnings = " ".join(report["summary"]), report["warnings"]
+    version = read_json(folder / "model.json")["checksum"][:12]
+    return Credentials(folder.name, version, testing, warnings)
+
+
+def _own_score(model: NAIMPredictor) -> str:
+    headline, scores = model.task.headline, model.reference and model.reference.scores
+    if not scores or headline not in scores.values:
+        return "No test results came with it, so this page cannot say how accurate it is."
+    metric, score = model.task.metrics[headline], score_of(model.task, scores.values, headline)
+    return (
+        f"Its {metric.title} was {in_a_sentence(score)}. That is {metric.meaning}. "
+        f"How it was tested: {scores.rows.removesuffix('.')}."
     )

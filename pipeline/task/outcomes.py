@@ -132,7 +132,7 @@ class Classes(_Chances):
     def titles(self, target: str) -> list[str]:
         """A class such as 1 or yes means nothing without its column."""
         speak = all(name.lower() not in TRUTH and name[:2].isalpha() for name in self.names)
-        return self.names if speak else [f"{target} = {name}" for name in self.names]
+        return self.names if speak else [f"{target}\u00a0=\u00a0{name}" for name in self.names]
 
     def expected(self, answers: np.ndarray) -> np.ndarray:
         return answers

@@ -26,7 +26,7 @@ def consultant(model):
 
 
 def details(model, form):
-    client = make_app(consultant(model), Credentials("m", "1", None, []), 80).test_client()
+    client = make_app(consultant(model), Credentials("m", "1", "", []), 80).test_client()
     assert "not a medical device" in client.get("/").text
     return client.post("/answer", data=form).json
 
@@ -59,6 +59,7 @@ def browser(tmp_path_factory):
 def test_a_case_is_entered_by_keyboard(wide, served, browser):
     project, port = served
     browser.open(f"http://127.0.0.1:{port}/")
+    assert "risk, version" in browser.text("footer") and "Its ROC AUC" in browser.text("footer")
     browser.type("\t\t\t\t83\t1350")  # past the skip link, the button and the search
     assert "far outside" in browser.text("#f1-doubt")
     browser.ask("document.activeElement.select()")
@@ -118,7 +119,7 @@ def test_only_its_own_page_is_answered(served, headers, status):
 def test_pushes_add_up_and_are_about_the_positive_class_even_when_it_is_unlikely(wide):
     form = {"f0": "22", "f1": "100"} | {f"f{i}": "120" for i in range(4, 20)}
     case = consultant(wide.model_).consider(form)
-    assert case.outcome == "outcome = sick" and case.value < 0.5 and case.pushes[0].change < 0
+    assert case.outcome.endswith("sick") and case.value < 0.5 and case.pushes[0].change < 0
     assert case.start + sum(push.change for push in case.pushes) == pytest.approx(case.value)
 
 

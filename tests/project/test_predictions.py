@@ -1,3 +1,4 @@
+import html
 import json
 import urllib.error
 import urllib.request
@@ -147,3 +148,10 @@ def test_the_champion_answers_over_http(trained, champion, tmp_path):
         with pytest.raises(urllib.error.HTTPError) as refusal:
             post({"dataframe_records": [{"age": 70, "presure": 120}]})
         assert refusal.value.code == 400 and b"'presure'" in refusal.value.read()
+
+
+def test_the_app_says_how_the_champion_was_tested(project):
+    port = free_port()
+    with project.serving(f"naim app --no-browser --port {port}", port):
+        page = urllib.request.urlopen(f"http://127.0.0.1:{port}/").read().decode()
+    assert " ".join(project.json("reports/answer.json")["summary"]) in html.unescape(page)
