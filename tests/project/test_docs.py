@@ -30,6 +30,7 @@ def test_from_a_file_to_predictions_and_a_clone(tmp_path):
     (tmp_path / "examples.py").write_text(
         "\n".join(code for page in PAGES for code in examples(page, "python"))
     )
+    rest += [*examples("docs/one-case.md", "sh"), *examples("docs/export.md", "sh")]
     project.run("\n".join([*rest, "python ../examples.py", *examples("docs/experiments.md", "sh")]))
     assert len((project / "predictions.csv").read_text().splitlines()) == 10
     assert len((tmp_path / "elsewhere/predictions.csv").read_text().splitlines()) == 121

@@ -1,6 +1,5 @@
 """The report's sections on how sure the model is, and on what to measure next."""
 
-
 import numpy as np
 import pytest
 
