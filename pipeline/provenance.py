@@ -33,6 +33,14 @@ def git_commit() -> str:
     return baseline or _git("rev-parse", "--verify", "--quiet", "HEAD") or "none"
 
 
+def uncommitted() -> list[str]:
+    """The files that steer a run and differ from that commit: checking it out would not do."""
+    steering = ["params.yaml", "dvc.yaml", "pipeline", "stages"]
+    if (commit := git_commit()) == "none":
+        return []
+    return _git("diff", "--name-only", "--relative", commit, "--", *steering).splitlines()
+
+
 def first_commit() -> str:
     """It is the same in every clone of a project, and differs between projects."""
     return min(_git("rev-list", "--max-parents=0", git_commit(), "--").split(), default="none")

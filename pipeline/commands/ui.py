@@ -11,6 +11,7 @@ from argparse import Namespace
 from pipeline.errors import InputError
 from pipeline.settings.params import load_params
 from pipeline.tracking.store import open_store, tracking_errors, tracking_uri
+from pipeline.tracking.view import view_query
 
 _HOST = "127.0.0.1"
 
@@ -18,7 +19,8 @@ _HOST = "127.0.0.1"
 def run(arguments: Namespace) -> None:
     with tracking_errors():
         store = open_store(load_params().tracking.experiment)
-    page = f"/#/experiments/{store.experiment_id}/runs?workflowType=machine_learning"
+        view = view_query(store)
+    page = f"/#/experiments/{store.experiment_id}/runs?workflowType=machine_learning{view}"
     if tracking_uri().startswith("http"):
         _show(tracking_uri().rstrip("/") + page, arguments.browser)
         return

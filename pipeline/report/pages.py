@@ -1,6 +1,7 @@
 """Self-contained HTML pages. All text is escaped, and plots are embedded as images."""
 
 import base64
+import html
 from pathlib import Path
 from typing import Any
 
@@ -25,3 +26,8 @@ def render_page(template: str, **facts: Any) -> str:
         "image": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
     }
     return environment.get_template(template).render(facts)
+
+
+def with_news(page: str, news: str) -> str:
+    """A copy of the report with a warning that depends on earlier runs, as no output of DVC may."""
+    return page.replace("<!-- news -->", f'<p class="warning">{html.escape(news)}</p>', 1)

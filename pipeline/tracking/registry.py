@@ -1,10 +1,12 @@
 """Packaging a model for MLflow, and registering it once."""
 
+import json
 import os
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import mlflow
 from mlflow.exceptions import MlflowException
@@ -13,7 +15,7 @@ from mlflow.types import ParamSchema, ParamSpec
 
 from pipeline.disk import read_json
 from pipeline.errors import InputError
-from pipeline.provenance import PACKAGE, first_commit, git_commit, has_commit, versions
+from pipeline.provenance import PACKAGE, first_commit, git_commit, has_commit, uncommitted, versions
 from pipeline.tracking.runs import StageRun
 from pipeline.tracking.store import is_own_store, project_lock
 
@@ -33,8 +35,16 @@ _PARAMS = ParamSchema(
 )
 
 
-def register(run: StageRun, folder: Path, name: str) -> tuple[str, bool]:
-    """The model's version, and whether `champion` now points at it: not after an experiment."""
+class Registered(NamedTuple):
+    version: str
+    is_champion: bool  # not after an experiment
+    previous: Any  # the version that was the champion before, if any
+
+
+def register(
+    run: StageRun, folder: Path, name: str, scores: Mapping[str, float | None]
+) -> Registered:
+    """Find or make the model's version, log its scores, and move `champion` to it."""
     client, facts = run.store.client, read_json(folder / "model.json")
     with project_lock():
         _check_owner(client, name)
@@ -43,10 +53,28 @@ def register(run: StageRun, folder: Path, name: str) -> tuple[str, bool]:
         )
         version = next((each for each in same if _make_whole(client, each, folder)), None)
         version = version or _new_version(run, folder, name, facts)
+        model_id = version.source.removeprefix("models:/")
+        # MLflow's page of the model says "Not registered" without this tag.
+        entry = json.dumps([{"name": name, "version": version.version}])
+        client.set_logged_model_tags(model_id, {"mlflow.modelVersions": entry})
+        run.parent.log_model_metrics(model_id, scores)
+
+        before = client.get_registered_model(name).aliases.get(ALIAS)
+        previous = before and client.get_model_version(name, before)
         is_experiment = bool(os.environ.get("DVC_EXP_BASELINE_REV"))
         if not is_experiment:
             client.set_registered_model_alias(name, ALIAS, version.version)
-    return str(version.version), not is_experiment
+    return Registered(str(version.version), not is_experiment, previous)
+
+
+def earlier_score(run: StageRun, version: Any, metric: str) -> float | None:
+    """What a version scored in the run that registered it, unless that run is gone."""
+    try:
+        return cast(float | None, run.store.client.get_run(version.run_id).data.metrics.get(metric))
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
 
 
 def _check_owner(client: Any, name: str) -> None:
@@ -92,6 +120,8 @@ def _new_version(run: StageRun, folder: Path, name: str, facts: dict[str, Any]) 
     client = run.store.client
     tags = {"checksum": facts["checksum"], "model": folder.name, "data_md5": run.data_md5}
     tags |= {"git_commit": git_commit(), "project": first_commit()}
+    if edited := uncommitted():
+        tags["git_uncommitted"] = ", ".join(edited)[:250]
     settings = {key: str(value) for key, value in facts["settings"].items()}
     logged = client.create_logged_model(
         run.store.experiment_id, folder.name, run.parent.id, tags, settings

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,22 @@ import psutil
 from mlflow import entities
 
 from pipeline.disk import digest, md5
-from pipeline.provenance import code_hash, git_commit
+from pipeline.provenance import code_hash, git_commit, uncommitted
 from pipeline.settings.params import Params
 from pipeline.tracking.store import Store, open_store, tracking_errors
+from pipeline.tracking.view import name_run
+
+NOTE = "mlflow.note.content"  # the UI shows it as the run's description
+
+
+@cache
+def _source() -> dict[str, str]:
+    edited = bool(uncommitted())
+    return {
+        "mlflow.source.name": "naim, with uncommitted edits" if edited else "naim",
+        "mlflow.source.git.commit": git_commit(),
+        "mlflow.source.git.dirty": str(edited).lower(),
+    }
 
 
 @dataclass
@@ -31,7 +45,7 @@ class Run:
 
     @classmethod
     def start(cls, store: Store, name: str | None, tags: Mapping[str, str]) -> "Run":
-        tags = {"mlflow.source.git.commit": git_commit(), "mlflow.source.name": "naim", **tags}
+        tags = {**_source(), **tags}
         return cls(
             store,
             store.client.create_run(store.experiment_id, run_name=name, tags=tags).info.run_id,
@@ -57,6 +71,31 @@ class Run:
             if key != "epoch" and math.isfinite(value)
         ]
         self.store.client.log_batch(self.id, metrics=points)
+
+    def log_model_metrics(self, model_id: str, values: Mapping[str, float | None]) -> None:
+        """For the run and for the model that it made, on the run's dataset."""
+        client, now = self.store.client, int(time.time() * 1000)
+        run = client.get_run(self.id)
+        data = run.inputs.dataset_inputs[0].dataset
+        about = {"model_id": model_id, "dataset_name": data.name, "dataset_digest": data.digest}
+        known = {key: value for key, value in values.items() if value is not None}
+        points = [entities.Metric(key, value, now, 0, **about) for key, value in known.items()]
+        if model_id not in [output.model_id for output in run.outputs.model_outputs]:
+            client.log_outputs(self.id, [entities.LoggedModelOutput(model_id, 0)])
+        client.log_batch(self.id, metrics=points)
+
+    def copy_results(self, origin: entities.Run) -> None:
+        """Another run's settings and whole curves, and a link to it."""
+        client, source = self.store.client, origin.info.run_id
+        curves = (client.get_metric_history(source, key) for key in origin.data.metrics)
+        points = [entities.Metric(p.key, p.value, p.timestamp, p.step) for c in curves for p in c]
+        client.log_batch(self.id, metrics=points)
+        self.log_params(origin.data.params)
+        self.tag("naim.source_run", source)
+        link = (
+            f"#/experiments/{self.store.experiment_id}/runs/{source}?workflowType=machine_learning"
+        )
+        self.tag(NOTE, f"DVC reused the result of [an earlier run]({link}), which has its files.")
 
     def log_files(self, *paths: Path) -> None:
         for path in paths:
@@ -129,11 +168,11 @@ def link_reused_stages(run: StageRun, outputs: Mapping[str, Sequence[Path]]) -> 
     for stage in (name for name in outputs if name not in {child.info.run_name for child in own}):
         tags = {"naim.stage": stage, "naim.outputs": _outputs_hash(outputs[stage])}
         origins = [each for each in search(run.store, tags) if "naim.reused" not in each.data.tags]
-        link = {"naim.source_run": origins[0].info.run_id} if origins else {}
         child = run.parent.child(
-            stage, {**tags, **link, "naim.reused": "yes", "naim.data_md5": run.data_md5}
+            stage, {**tags, "naim.reused": "yes", "naim.data_md5": run.data_md5}
         )
-        child.log_metrics(origins[0].data.metrics if origins else {})
+        if origins:
+            child.copy_results(origins[0])
         child.end()
 
 
@@ -157,9 +196,13 @@ def _open_parent(store: Store, params: Params, data_md5: str) -> Run:
     )
     if found := search(store, {"naim.open": key}):
         return Run(store, found[0].info.run_id)
-    parent = Run.start(
-        store, experiment, {"naim.open": key, "naim.data_md5": data_md5, "naim.code": code}
+    tags = {"naim.data_md5": data_md5, "naim.code": code}
+    earlier = store.client.search_runs(
+        [store.experiment_id], "tags.`naim.open` != ''", max_results=1
     )
+    number, name = name_run(earlier[0] if earlier else None, dict(_flatten(settings)), tags)
+    tags |= {"naim.open": key, "naim.number": str(number)}
+    parent = Run.start(store, experiment or name, tags)
     parent.log_params(settings)
     parent.log_dataset(params.data.path, data_md5)
     return parent

@@ -6,9 +6,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pipeline import NAIMClassifier
-from pipeline.predictor.importance import importance
+from pipeline.predictor import importance
 from pipeline.table.records import parse_records
-from pipeline.task.dataset import Labelled
+from pipeline.table.splits import Keys
+from pipeline.task.dataset import Dataset
+from pipeline.task.intervals import Design
 
 
 def ward(rows, seed):
@@ -72,6 +74,9 @@ def test_importance_is_the_loss_without_the_column(model):
     def loss(absent):
         return -np.log(abs(1 - NEW_Y[:2000] - risk(model, NEW[:2000], absent))).mean()
 
-    rows = Labelled(model.model_.schema.parse(NEW[:2000]), NEW_Y[:2000])
-    rises = importance(model.model_, rows).set_index("feature").loss_rise
-    assert rises["survey"] == pytest.approx(loss(["survey"]) - loss([]), abs=1e-6)
+    fitted, rows = model.model_, np.arange(2000)
+    features = fitted.schema.parse(NEW[:2000])
+    dataset = Dataset(fitted.schema, fitted.task, features, NEW_Y[:2000], rows, Keys())
+    tested = [importance.Tested(fitted, rows, rows)]
+    rise = importance.worth_of_features(dataset, tested, fitted, Design()).by_feature["survey"].loss
+    assert rise == pytest.approx(loss(["survey"]) - loss([]), abs=1e-6)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline import __version__
-from pipeline.provenance import git_commit, versions
+from pipeline.provenance import git_commit, uncommitted, versions
 from pipeline.report import plots
 from pipeline.report.blocks import Block, Facts, Included, Plot, Section, Text
 from pipeline.report.evidence import Evidence
@@ -112,7 +112,8 @@ def _provenance(evidence: Evidence) -> dict[str, str]:
     facts = {"Data, MD5": evidence.dataset.md5} if evidence.dataset.md5 else {}
     facts["Versions"] = ", ".join(f"{name} {version}" for name, version in used.items())
     if evidence.params:
-        facts |= {"Git commit at the time": git_commit(), **_settings(evidence.params)}
+        edits = f", with uncommitted edits to {listed(files)}" if (files := uncommitted()) else ""
+        facts |= {"Git commit at the time": git_commit() + edits, **_settings(evidence.params)}
     return facts
 
 
