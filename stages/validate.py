@@ -27,7 +27,9 @@ def main() -> None:
             checks, suite = run_checks(dataset, cells, params.rules)
             facts = profile(dataset)
             facts["checks"] = [
-                {"column": c.column, "rule": c.rule, "passed": not c.problem} for c in checks
+                {"column": c.column, "rule": c.rule, "passed": not c.problem}
+                | {"problem": c.problem and without_cells(c.problem)}
+                for c in checks
             ]
             problems = [check.problem for check in checks if check.problem]
         except InputError as error:
