@@ -1,7 +1,7 @@
 """What to measure next: ask the predictor about the values that a missing cell might have.
 
-A measurement's worth is how much those answers differ: their mutual information with the value or,
-for a number, their variance. It is a share of what there is to find out about an empty row.
+A measurement's worth is how far those answers are from the present one: the mean KL divergence or,
+for a number, the mean square. It is a share of what there is to find out about an empty row.
 """
 
 from collections.abc import Mapping, Sequence
@@ -42,8 +42,10 @@ def list_options(
     features: list[str], costs: Costs | None = None, panels: Panels | None = None
 ) -> list[Option]:
     """Each panel and each other feature. A panel's feature with its own cost is offered too."""
+    if not all(each is None or hasattr(each, "items") for each in (costs, panels)):
+        raise InputError('Give costs and panels by name, as in costs={"age": 2}.')
     members: dict[str, list[str]] = {}
-    for panel, names in (panels or {}).items():
+    for panel, names in () if panels is None else panels.items():
         if panel in features or isinstance(names, str) or not len(names):
             raise InputError(
                 f"The panel {panel!r} needs a list of features, and a name of its own."
@@ -52,7 +54,7 @@ def list_options(
             find_column(str(name), features, f"The panel {panel!r}") for name in names
         ]
     prices: dict[str, float] = {}
-    for name, cost in dict(costs if costs is not None else {}).items():
+    for name, cost in () if costs is None else costs.items():
         if not (isinstance(cost, Real) and float(cost) > 0):
             raise InputError(f"A cost must be a number above 0, but {name!r} costs {cost!r}.")
         prices[find_column(str(name), [*features, *members], "A cost")] = float(cost)
@@ -175,13 +177,13 @@ def _weigh(
     asked = [values, *(each.values[each.chances > 0] for each in trials.values())]
     answers = model.answer(np.concatenate(asked))
     followed = outcomes.followed(answers[: len(values)])
-    _, *replies = np.split(outcomes.expected(answers), np.cumsum(list(map(len, asked)))[:-1])
+    now, *replies = np.split(outcomes.expected(answers), np.cumsum(list(map(len, asked)))[:-1])
 
     found = np.full((3, len(values), len(options)), np.nan)
     for (i, (rows, _, chances)), reply in zip(trials.items(), replies, strict=True):
         expected = np.zeros((*chances.shape, reply.shape[1]))  # [rows, copies, outcomes]
         expected[chances > 0] = reply
-        news = outcomes.news(expected, chances[:, None] @ expected)
+        news = outcomes.news(expected, now[rows, None])
         found[0, rows, i] = (chances * news).sum(1) / population.uncertainty
         found[1:, rows, i] = _likely(expected[np.arange(len(rows)), :, followed[rows]], chances)
     return found

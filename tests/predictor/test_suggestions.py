@@ -121,3 +121,16 @@ def test_a_trained_model_suggests_for_each_row_alone():
     pd.testing.assert_frame_equal(alone, worth, atol=1e-6)
     best = model.rank_measurements(new).loc[100].iloc[0]
     assert best.measure == "age" and best.low < model.predict_proba(new)[0, 0] < best.high
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_features_that_hold_nothing_are_worth_nothing():
+    rows, labels = features_and_labels(60)
+    rows = rows.assign(never=np.nan, same=1.0)
+    columns = {"never": "numeric", "same": "numeric"}
+    model = NAIMClassifier(layers=1, max_epochs=2, columns=columns).fit(rows, labels)
+    empty = [dict.fromkeys(rows)]
+    assert model.suggest(empty).loc[0, "never"] == pytest.approx(0, abs=1e-9)
+    assert model.suggest(empty, panels={"all": list(rows)}).notna().all(axis=None)
+    with pytest.raises(InputError, match="by name"):
+        model.suggest(empty, costs=[1, 2])

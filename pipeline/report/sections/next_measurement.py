@@ -12,6 +12,7 @@ from pipeline.trial.picks import FIXED, RANDOM, SUGGESTED, Effort, pick_curves
 
 _CANDIDATES = 12
 _ROWS, _MOST_CELLS = (100, 600), 100_000
+_FEWEST_TO_ORDER_BY = 300
 _TRAINING_ROWS_A_TEST_ROW = 8  # so that this section stays a small part of training's time
 
 
@@ -20,9 +21,12 @@ def sections(evidence: Evidence) -> Iterator[Section]:
     if features < 2 or evidence.model.population is None:
         return
     trained_on = sum(len(fold.ranking_rows) for fold in evidence.tested)
-    affordable = min(trained_on // _TRAINING_ROWS_A_TEST_ROW, _MOST_CELLS // features)
-    rows = int(np.clip(affordable, *_ROWS))
-    effort = Effort(test_rows=rows, training_rows=max(rows, 300), candidates=_CANDIDATES)
+    rows = int(np.clip(trained_on // _TRAINING_ROWS_A_TEST_ROW, *_ROWS))
+    effort = Effort(
+        test_rows=min(rows, _MOST_CELLS // features),
+        training_rows=min(max(rows, _FEWEST_TO_ORDER_BY), 2 * _MOST_CELLS // features),
+        candidates=_CANDIDATES,
+    )
     scores, judged = pick_curves(evidence.dataset, evidence.tested, effort)
     if scores.isna().any(axis=None):
         return
