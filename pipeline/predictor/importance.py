@@ -164,7 +164,7 @@ def _kept_counts(features: int) -> list[int]:
     """From most to fewest, in finer steps where few are left."""
     if features <= _STEPS + 3:
         return list(range(features - 1, 0, -1))
-    even = np.linspace(0, features, 6)[1:-1] if features <= _CANDIDATES else [features / 2]
+    even = features * np.array([0.95, 0.8, 0.6, 0.4])
     top = min(features * 0.9, _CANDIDATES)
     counts = np.round([*even, *np.geomspace(1, top, _STEPS)]).astype(int)
     return np.unique(counts)[::-1].tolist()

@@ -57,10 +57,11 @@ class Comparison:
             self._scores[model, scenario] = scores | intervals
         return self._scores[model, scenario]
 
-    def score_of_rows(self, model: str, rows: np.ndarray, one_group: bool) -> dict[str, float]:
-        """The same for some rows, as collected. Within `one_group`, rows are independent."""
+    def score_of_rows(self, model: str, rows: np.ndarray, by_row: bool) -> dict[str, float]:
+        """The same for some rows, as collected. `by_row` takes rows as independent, as they
+        are if the question is about these groups and not a new one."""
         part = [each[rows] for each in self.stacked(model, AS_COLLECTED)]
-        design = Design(None, False, *self.design[2:]) if one_group else self.design.rows(rows)
+        design = Design(None, False, *self.design[2:]) if by_row else self.design.rows(rows)
         return self.task.score(*part) | self.intervals(self.task.estimates(*part), part[0], design)
 
     def intervals(

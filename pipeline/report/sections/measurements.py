@@ -63,10 +63,11 @@ def advice(evidence: Evidence, worth: Worth) -> str:
     sure = fewest([_largest_loss(change, metric.direction) for change in changes])
     likely = fewest([-metric.direction * change.score for change in changes])
     limit = f"{number(tolerance, like)} in {metric.title}"
+    least = everything - max(worth.by_kept)
     if sure == everything and likely == everything:
-        return f"None: dropping even the least useful costs more than {limit}."
+        return f"Keep all: dropping even the {least:,} least useful costs more than {limit}."
     if sure == everything:
-        return f"The rows are too few to tell whether dropping any costs less than {limit}."
+        return f"The rows are too few to tell whether dropping any costs under {limit}. Keep all."
     change = in_a_sentence(scored(*worth.by_kept[sure][:2], like, sign="+"))
     text = (
         f"You can stop collecting {everything - sure:,} of the {everything:,} features and lose "
@@ -120,9 +121,9 @@ def _importance(evidence: Evidence, worth: Worth) -> list[Block]:
     header = [
         "Feature",
         f"Change in {task.metrics[task.headline].title}",
-        f"Rise in {task.metrics[task.loss].title}",
+        "Rise in loss",
     ]
     note = "Two features that say the same thing both look unimportant here."
     if others := len(worth.ranking) - len(rows):
-        note += f" The other {others:,} have little bearing on the predictions."
+        note += f" The other {others:,} matter less, or go too little with the predictions to try."
     return [Table(header, rows), Text(note, "aside")]

@@ -64,8 +64,8 @@ def _about_model(evidence: Evidence) -> dict[str, str]:
             "A new row may lack any of the features. A missing cell is skipped, as is a category "
             "that training did not see. Scales and categories come from the training rows alone."
         ),
-        "Weights of classes": (
-            f"{model.settings.class_weight}, which skews the probabilities."
+        "Weighting": (
+            f"class_weight is {model.settings.class_weight}, which skews the probabilities."
             if model.settings.class_weight
             else "None: rows were neither weighted nor resampled."
         ),
@@ -119,5 +119,9 @@ def _provenance(evidence: Evidence) -> dict[str, str]:
 
 def _settings(params: Params) -> dict[str, str]:
     settings = params.model_dump(mode="json", by_alias=True, exclude={"study", "tracking"})
-    settings |= {f"models.{name}": own for name, own in settings.pop("models").items()}
-    return {name: as_yaml(own)[1:-1] for name, own in settings.items()}
+    settings["data"] = params.data.model_dump(mode="json", exclude_defaults=True)
+    if columns := settings["data"].pop("columns", None):  # their types are under "The data"
+        own = {name: column for name, column in columns.items() if set(column) - {"type"}}
+        settings["data"] |= {"columns": own} if own else {}
+    settings |= {f"models.{name}": each for name, each in settings.pop("models").items()}
+    return {name: as_yaml(section)[1:-1] for name, section in settings.items()}

@@ -17,7 +17,7 @@ def sections(evidence: Evidence) -> Iterator[Section]:
     ]
     notes = page_of(evidence).about_scores()
     if len(scores) > 1:
-        rows.insert(1, [f"{evidence.champion} less this", *(_gap(evidence, m) for m in scores)])
+        rows.insert(1, [f"{evidence.champion} minus this", *(_gap(evidence, m) for m in scores)])
         notes.append("The second line is the difference in the first, paired on the same rows.")
     if len(evidence.models) > 1:
         notes.append(

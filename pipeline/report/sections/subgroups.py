@@ -9,6 +9,7 @@ from pipeline.report.blocks import Block, Cell, Heading, Section, Table, Text
 from pipeline.report.evidence import Evidence
 from pipeline.report.tasks.base import page_of
 from pipeline.report.wording import score_of
+from pipeline.task.intervals import FEWEST_GROUPS
 
 _FEWEST_ROWS, _LEAST_EVIDENCE = 20, 5
 _MOST_GROUPS = 30
@@ -19,22 +20,27 @@ def sections(evidence: Evidence) -> Iterator[Section]:
     site = evidence.dataset.keys.group_column if evidence.folds_are_groups else None
     if site:
         folds = evidence.comparison.predictions[evidence.champion].folds
-        blocks += _by(evidence, site, pd.Categorical(folds), within_site=True)
+        blocks += _by(evidence, site, pd.Categorical(folds), by_row=True)
         text = f"Each {site} was tested by a model that learned from the others. Its intervals"
         blocks.append(Text(f"{text} are about more rows from there, not a new {site}.", "aside"))
-    for column, groups in evidence.subgroups.items():
+    groups = evidence.comparison.design.groups
+    are_few = groups is not None and len(np.unique(groups)) < FEWEST_GROUPS
+    for column, subgroups in evidence.subgroups.items():
         if column != site:
-            blocks += _by(evidence, column, groups[evidence.rows])
+            blocks += _by(evidence, column, subgroups[evidence.rows], are_few)
     gaps = np.isnan(evidence.dataset.features.values[evidence.rows]).sum(1)
     if np.ptp(gaps):
-        blocks += _by(evidence, "the number of missing cells in the row", _bands(gaps))
+        blocks += _by(evidence, "the number of missing cells in the row", _bands(gaps), are_few)
+    if blocks and are_few:
+        same = f"the same values of {evidence.dataset.keys.group_column}"
+        blocks.append(
+            Text(f"The intervals in this section are about more rows of {same}.", "aside")
+        )
     if blocks:
         yield Section(f"For whom {evidence.champion} works", blocks)
 
 
-def _by(
-    evidence: Evidence, column: str, groups: pd.Categorical, within_site: bool = False
-) -> list[Block]:
+def _by(evidence: Evidence, column: str, groups: pd.Categorical, by_row: bool) -> list[Block]:
     task, comparison = evidence.task, evidence.comparison
     metrics, sizes = page_of(evidence).key_metrics(), np.bincount(groups.codes)
     largest = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_GROUPS])
@@ -42,7 +48,7 @@ def _by(
     for code in largest[sizes[largest] >= _FEWEST_ROWS]:
         members = groups.codes == code
         if task.evidence(comparison.targets[members]) >= _LEAST_EVIDENCE:
-            scores = comparison.score_of_rows(evidence.champion, members, within_site)
+            scores = comparison.score_of_rows(evidence.champion, members, by_row)
             name = f"{groups.categories[code]} ({sizes[code]:,} rows)"
             rows.append([name, *(score_of(task, scores, metric) for metric in metrics)])
     blocks: list[Block] = [Heading(f"By {column}")]
@@ -50,8 +56,8 @@ def _by(
         blocks.append(Table(["Group", *(task.metrics[m].title for m in metrics)], rows))
     if hidden := np.count_nonzero(sizes) - len(rows):
         text = (
-            f"{hidden:,} group(s) are too small to report. It takes {_FEWEST_ROWS} rows, with "
-            f"{_LEAST_EVIDENCE} of each outcome, and a place among the {_MOST_GROUPS} largest."
+            f"{hidden:,} group(s) are too small to report. One needs {_FEWEST_ROWS} rows, enough "
+            f"of each outcome, and a place among the {_MOST_GROUPS} largest."
         )
         blocks.append(Text(text, "aside"))
     return blocks

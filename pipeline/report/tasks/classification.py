@@ -8,12 +8,14 @@ from pipeline.report import plots
 from pipeline.report.blocks import Block, Cell, Plot, Section, Table, Text
 from pipeline.report.tasks import risks
 from pipeline.report.tasks.base import TaskPage
-from pipeline.report.wording import in_a_sentence, listed, number, score_of
+from pipeline.report.wording import MECHANISMS, in_a_sentence, listed, number, percent, score_of
+from pipeline.table.masks import AS_COLLECTED
 from pipeline.task.calibration import Risks
 from pipeline.task.classification import Classification
 from pipeline.task.curves import Curve
 
 _MOST_CURVES, _MOST_CONFUSED = 8, 12
+_NOTABLE_FALL = 0.05
 _AT_THRESHOLD = ["recall", "specificity", "precision", "negative_predictive_value"]
 _CALIBRATION = ["calibration_slope", "observed_to_expected"]
 
@@ -45,8 +47,24 @@ class Page(TaskPage[Classification]):
         )
         return [
             f"It says {self.event} from a probability of {self._cut()}, with a sensitivity of "
-            f"{found} and a specificity of {cleared}."
+            f"{found} and a specificity of {cleared}.{self._weakest()}"
         ]
+
+    def _weakest(self) -> str:
+        """A ranking can hold up as cells go missing while the threshold no longer finds anyone."""
+        comparison, champion = self.evidence.comparison, self.evidence.champion
+        scenarios = [
+            s for mechanism in comparison.mechanisms for s in comparison.reached(mechanism)
+        ]
+        found = {scenario: comparison.score(champion, scenario)["recall"] for scenario in scenarios}
+        worst = min(found, key=found.__getitem__)
+        if found[worst] > found[AS_COLLECTED] - _NOTABLE_FALL:
+            return ""
+        return (
+            f" Sensitivity falls to {number(found[worst])} with "
+            f"{percent(comparison.missing(worst))} of cells missing, "
+            f"hidden {MECHANISMS[worst.mechanism]}."
+        )
 
     def about_scores(self) -> list[str]:
         if self.is_binary:
