@@ -207,7 +207,7 @@ class NAIM(nn.Module):
     def batches(self, rows: int) -> Iterator[slice]:
         """Runs of rows that are short enough to stay in the cache."""
         numbers_a_row = self.size.members * len(self.size.categories) * self.size.d_embedding
-        step = min(4096, max(64, 2**17 // numbers_a_row // 32 * 32))
+        step = min(4096, max(64, 2**17 * (1 if self.layers else 4) // numbers_a_row // 32 * 32))
         return (slice(start, start + step) for start in range(0, rows, step))
 
     def _tilted(self, distribution: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from pipeline.settings.model import ModelSettings
 
 _ROWS_TO_SEE = 850_000  # over all epochs
 _FEW_CELLS = 90_000  # with more, recipes get fewer epochs
+_MANY_FEATURES = 32
 _FOLDS, _PATIENCE = 5, 30
 
 
@@ -23,6 +24,7 @@ def sized(
         else _for_one_fit(settings, rows, features, rarer_rows)
     )
     automatic |= {
+        "d_embedding": _d_embedding(settings, features),
         "numeric_bins": 32 if rows < 10_000 else 128,
         "distillation": 0.45 if rows < 100_000 else 0.0,  # a few epochs cannot learn the noise
         "recipes": list(RECIPES),
@@ -30,6 +32,13 @@ def sized(
     }
     chosen = {name: value for name, value in automatic.items() if getattr(settings, name) == "auto"}
     return dataclasses.replace(settings, **chosen)
+
+
+def _d_embedding(settings: ModelSettings, features: int) -> int:
+    """In a wide table, short tokens are as accurate and give the head half the work."""
+    if settings.layers:
+        return settings.heads * math.ceil(8 / settings.heads)
+    return 8 if features < _MANY_FEATURES else 4
 
 
 def _asks_to_stop(settings: ModelSettings) -> bool:

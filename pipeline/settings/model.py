@@ -26,7 +26,7 @@ class ModelSettings:
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     layers: NonNegativeInt = _about(6, "encoder layers; 0: no attention")
-    d_embedding: Annotated[int, Field(ge=2, le=256)] = _about(6, "numbers in a token")
+    d_embedding: Annotated[int, Field(ge=2, le=256)] | Auto = _about(6, "numbers in a token")
     heads: PositiveInt = _about(3, "attention heads; must divide d_embedding")
     d_feedforward: PositiveInt = _about(1000, "hidden units in each feed-forward")
     d_head: NonNegativeInt = _about(0, "units in each hidden layer of the head; 0: none")
@@ -92,7 +92,7 @@ class ModelSettings:
 
 PLUS: dict[str, Any] = {
     "layers": 0,
-    "d_embedding": 8,
+    "d_embedding": "auto",
     "heads": 2,
     "d_feedforward": 32,
     "d_head": 64,

@@ -274,7 +274,7 @@ def check_model_settings(settings: ModelSettings) -> ModelSettings:
         field.name: getattr(settings, field.name) for field in dataclasses.fields(ModelSettings)
     }
     plain = checked(ModelSettings, values)
-    if plain.layers and plain.d_embedding % plain.heads:
+    if plain.layers and plain.d_embedding != "auto" and plain.d_embedding % plain.heads:
         raise InputError(f"heads ({plain.heads}) must divide d_embedding ({plain.d_embedding}).")
     if plain.n_jobs == 0:
         raise InputError("n_jobs must not be 0. Leave it unset to use all cores.")

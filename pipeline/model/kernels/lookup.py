@@ -1,4 +1,4 @@
-"""Weighted sums of table rows."""
+"""Weighted sums of table rows. The number of terms is compiled in, so that their loop unrolls."""
 
 import numpy as np
 
@@ -11,28 +11,28 @@ Array = np.ndarray
 def forward(table: Array, rows: Array, weights: Array) -> Array:
     members, _, d = table.shape
     y = np.empty((members, len(rows), d), np.float32)
-    _forward(members, table, rows, weights, y, Shape(1, d))
+    _forward(members, table, rows, weights, y, Shape(rows.shape[1], d))
     return y
 
 
 def backward(dy: Array, table: Array, rows: Array, weights: Array) -> tuple[Array, ...]:
     dtable = np.zeros_like(table)
-    _backward(len(table), dy, rows, weights, dtable, Shape(1, table.shape[2]))
+    _backward(len(table), dy, rows, weights, dtable, Shape(rows.shape[1], table.shape[2]))
     return (dtable,)
 
 
 @parallel_kernel
-def _forward(m: int, table: Array, rows: Array, weights: Array, y: Array, vector: Block) -> None:
+def _forward(m: int, table: Array, rows: Array, weights: Array, y: Array, terms: Block) -> None:
     for cell in range(len(rows)):
-        token = zeros(vector)
-        for term in range(rows.shape[1]):
-            token += weights[cell, term] * load(table, (m, rows[cell, term]), vector)
+        token = zeros(terms.row)
+        for term in range(terms.rows):
+            token += weights[cell, term] * load(table, (m, rows[cell, term]), terms.row)
         store(y, (m, cell), token)
 
 
 @parallel_kernel
-def _backward(m: int, dy: Array, rows: Array, weights: Array, dtable: Array, vector: Block) -> None:
+def _backward(m: int, dy: Array, rows: Array, weights: Array, dtable: Array, terms: Block) -> None:
     for cell in range(len(rows)):
-        dtoken = load(dy, (m, cell), vector)
-        for term in range(rows.shape[1]):
+        dtoken = load(dy, (m, cell), terms.row)
+        for term in range(terms.rows):
             accumulate(dtable, (m, rows[cell, term]), weights[cell, term] * dtoken)
