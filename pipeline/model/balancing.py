@@ -4,8 +4,6 @@ Masking teaches that, but a short training on few rows learns it only roughly. W
 measured on the training rows, and taken out.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from pipeline.model.network import NAIM
@@ -28,8 +26,7 @@ def balanced(network: NAIM, head: Head, values: np.ndarray, seed: int) -> NAIM:
         without = sample.copy()
         without[:, feature] = NOT_ASKED
         tilts[feature] = _tilt(network.distribution(without, head), wanted).tolist()
-    size = replace(network.size, tilts=tilts)
-    return NAIM.of(size, network.state_dict(), network.embedding.quantiles)
+    return network.with_facts(tilts=tilts)
 
 
 def _tilt(distribution: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -23,15 +23,23 @@ class Embedding(nn.Module):
 
     One table holds all biases, then each feature's rows. With `bins`, a numeric feature also gets
     learned piecewise-linear curves over its rank, on grids from coarse to fine. Finer grids count
-    for less, so that the sum is smooth unless the data insist.
+    for less, so that the sum is smooth unless the data insist. `is_normalized` says whether
+    the tokens will pass through a LayerNorm.
     """
 
     def __init__(
-        self, categories: Sequence[int | None], members: int, d: int, bins: int, feature_bias: bool
+        self,
+        categories: Sequence[int | None],
+        members: int,
+        d: int,
+        bins: int,
+        feature_bias: bool,
+        is_normalized: bool,
     ) -> None:
         super().__init__()
         self.grids = np.array([size for size in (bins // 4**i for i in range(8)) if size > 1], int)
-        self.gains = (0.7 / np.sqrt(self.grids)).astype(np.float32)
+        self.is_normalized = is_normalized
+        self.gains = ((0.7 if is_normalized else 1.0) / np.sqrt(self.grids)).astype(np.float32)
         self.numeric = np.array([count is None for count in categories])
         numeric_rows = 1 + int((self.grids + 1).sum())
         sizes = [numeric_rows if count is None else count for count in categories]
@@ -41,12 +49,10 @@ class Embedding(nn.Module):
         quantiles = min(_MOST_QUANTILES, max(_FEWEST_QUANTILES, 2 * bins))
         self.quantiles = np.zeros((len(categories) if bins else 0, quantiles), np.float32)
 
-    def initialize(
-        self, values: np.ndarray, generator: torch.Generator, is_normalized: bool
-    ) -> None:
+    def initialize(self, values: np.ndarray, generator: torch.Generator) -> None:
         """Draw the rows, leave the curves flat, and learn ranks from the training values."""
         self.table.data.normal_(0, 0.4, generator=generator)
-        if not is_normalized:  # only a LayerNorm needs a bias, to tell large values from small
+        if not self.is_normalized:  # only a LayerNorm needs a bias, to tell large values from small
             self.table.data[:, : len(self.numeric)] = 0
             self.table.data *= _WITHOUT_NORM
         for feature in np.flatnonzero(self.numeric):

@@ -38,6 +38,18 @@ def train_ensemble(
     return _joined([trained[i] for i in useful], votes[useful])
 
 
+def thinned(ensemble: NAIM, members: int) -> NAIM:
+    """For speed, a recipe with under half of the votes keeps that much fewer of its `members`."""
+    votes = np.array(ensemble.size.shares[::members])
+    counts = np.ceil(members * (2 * votes.max(1) / _VOTES).clip(max=1) - 1e-9).astype(int)
+    recipes = np.arange(len(votes)).repeat(counts)
+    # Each recipe goes on where the last one ended, so that no fold is left out more than others.
+    kept = recipes * members + np.arange(len(recipes)) % members
+    return ensemble.part(kept.tolist()).with_facts(
+        shares=(votes / counts[:, None])[recipes].tolist()
+    )
+
+
 def _votes(answers: np.ndarray, validation: Validation, views: slice) -> np.ndarray:
     """Each vote goes to the recipe that then most improves the mean of `answers`, which is
     [recipes, views, width]. With few votes, a recipe that adds little gets none and is dropped."""

@@ -11,7 +11,7 @@ from pipeline.errors import InputError
 from pipeline.model.balancing import balanced
 from pipeline.model.checkpoints import Checkpoints
 from pipeline.model.device import choose_device
-from pipeline.model.ensemble import train_ensemble
+from pipeline.model.ensemble import thinned, train_ensemble
 from pipeline.model.folds import NO_FOLD, Examples, Folds
 from pipeline.model.gaps import Gaps
 from pipeline.model.kernels.runtime import cores
@@ -142,7 +142,10 @@ class _Fit:
 
         recipes = [name for name in RECIPES if name in (self.settings.recipes or ())]
         trained = train_ensemble(recipes, train, out_of_fold)
-        return trained, self._out_of_fold(trained.network) if out_of_fold else None
+        if out_of_fold is None:
+            return trained, None
+        network = thinned(trained.network, self.folds.members)
+        return trained._replace(network=network), self._out_of_fold(trained.network)
 
     def _out_of_fold(self, ensemble: NAIM) -> HeldOut:
         """Each row's answers from the members of all recipes that left it out."""

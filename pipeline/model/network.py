@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -85,7 +86,7 @@ class NAIM(nn.Module):
         self.size = size
         members, d = size.members, size.d_embedding
         self.embedding = Embedding(
-            size.categories, members, d, size.numeric_bins, size.feature_bias
+            size.categories, members, d, size.numeric_bins, size.feature_bias, bool(size.layers)
         )
         self.layers = nn.ModuleList(Layer(size) for _ in range(size.layers))
         self.final_norm = nn.Parameter(_identity_norm(members, d)) if size.layers else None
@@ -108,6 +109,10 @@ class NAIM(nn.Module):
         weights = {name: torch.cat([state[name] for state in states]) for name in states[0]}
         size = replace(parts[0].size, members=len(shares), shares=shares.tolist())
         return cls.of(size, weights, parts[0].embedding.quantiles)
+
+    def with_facts(self, **changes: Any) -> "NAIM":
+        """The same weights, with other shares or tilts."""
+        return self.of(replace(self.size, **changes), self.state_dict(), self.embedding.quantiles)
 
     def part(self, members: slice | list[int]) -> "NAIM":
         """Some of the members. A slice of them follows later changes to the weights."""
@@ -170,7 +175,7 @@ class NAIM(nn.Module):
                 weight.data.uniform_(-(inputs**-0.5), inputs**-0.5, generator=generator)
 
         d, hidden = self.size.d_embedding, self.size.d_feedforward
-        self.embedding.initialize(values, generator, is_normalized=bool(self.layers))
+        self.embedding.initialize(values, generator)
         for module in self.modules():
             if isinstance(module, Layer):
                 draw(module.projections, d, d)
@@ -183,7 +188,7 @@ class NAIM(nn.Module):
             layer.get_parameter("weight").data.mul_(0.1).diagonal(0, 1, 2).add_(1)
         self.head.bias.data[:] = torch.from_numpy(first_logits)[..., None]
 
-    def sparseness(self, values: Values) -> Values:
+    def _sparseness(self, values: Values) -> Values:
         """For each row, from 0 with the usual gaps or fewer to 1 with half of the rest missing."""
         usual = self.size.usual_gaps
         beyond = 1 - library_of(values).isfinite(values).sum(1) / values.shape[1] - usual
@@ -228,7 +233,7 @@ class NAIM(nn.Module):
             return like_values(np.full((self.size.members, 1), 1 / self.size.members))
         shares = like_values(self.size.shares / np.sum(self.size.shares, axis=0))
         usual, sparse = shares[:, :1], shares[:, 1:]
-        return usual + (sparse - usual) * self.sparseness(values)
+        return usual + (sparse - usual) * self._sparseness(values)
 
 
 def _identity_norm(members: int, d: int) -> Tensor:

@@ -18,14 +18,13 @@ class Recipe:
     reconstruction: float = 1
     distillation: float = 1
     restraint: float = 1  # on noise, dropout in the head and weight decay
-    allows_muon: bool = True
     after: RecipeName | None = None  # it is tried only if this one is the best so far
 
     def applied(self, settings: ModelSettings) -> ModelSettings:
         """`settings` has no `auto` left."""
         return dataclasses.replace(
             settings,
-            max_epochs=math.ceil(int(settings.max_epochs) * self.epochs),
+            max_epochs=max(1, round(int(settings.max_epochs) * self.epochs)),
             batch_size=math.ceil(int(settings.batch_size) * self.batch_size),
             learning_rate=settings.learning_rate * self.learning_rate,
             mask_probability=settings.mask_probability * self.masking,
@@ -34,21 +33,19 @@ class Recipe:
             noise=settings.noise * self.restraint,
             head_dropout=1 - (1 - float(settings.head_dropout)) ** self.restraint,
             weight_decay=settings.weight_decay * self.restraint,
-            optimizer=settings.optimizer if self.allows_muon else "adam",
         )
 
 
 RECIPES: dict[RecipeName, Recipe] = {
-    # For few or noisy rows. A short run of Adam learns the strongest trends and little else.
+    # For few or noisy rows. A short, restrained run learns the strongest trends and little else.
     "calm": Recipe(
-        epochs=0.18,
+        epochs=0.28,
         batch_size=0.5,
-        learning_rate=0.5,
-        masking=0.7,
+        learning_rate=0.7,
+        masking=0.8,
         reconstruction=1.3,
         distillation=0,
-        restraint=3,
-        allows_muon=False,
+        restraint=3.5,
     ),
     # For rows with many gaps.
     "steady": Recipe(batch_size=1.5),

@@ -22,11 +22,12 @@ from pipeline.trial.trial import Running, Trial
 from pipeline.trial.workers import run_jobs
 
 SPACE = {
-    "learning_rate": FloatDistribution(1e-3, 4e-2, log=True),
-    "weight_decay": FloatDistribution(3e-3, 1, log=True),
-    "mask_probability": FloatDistribution(0.2, 0.9, step=0.05),
-    "reconstruction": FloatDistribution(0, 3, step=0.25),
-    "max_epochs": IntDistribution(10, 120, log=True),
+    "learning_rate": FloatDistribution(2e-3, 4e-2, log=True),
+    "weight_decay": FloatDistribution(0.01, 1, log=True),
+    "mask_probability": FloatDistribution(0.4, 1, step=0.05),
+    "reconstruction": FloatDistribution(0, 6, step=0.5),
+    "noise": FloatDistribution(0, 0.12, step=0.01),
+    "max_epochs": IntDistribution(25, 150, log=True),
 }
 Changes = dict[str, Any]
 

@@ -60,9 +60,9 @@ def test_the_table_chooses_the_recipes(capsys):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(600, 8))
     leading_epochs, tried_fine = trained_on(rows[:, 0] + 3 * rng.logistic(size=600) > 0)
-    assert leading_epochs == 9 and not tried_fine
+    assert leading_epochs == 14 and not tried_fine
     leading_epochs, tried_fine = trained_on(rows[:, :3].prod(1) > 0)
-    assert leading_epochs > 9 and tried_fine
+    assert leading_epochs > 14 and tried_fine
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_table_chooses_the_recipes(capsys):
 def test_other_settings_cross_fit_too(settings, covered):
     given = lesson(X, Y)
     predictor, held_out, _ = fit(given, **settings)
-    assert predictor.network.size.members % settings.get("members", 5) == 0
+    assert predictor.network.size.members >= settings.get("members", 5)
     assert (held_out.is_whole.sum() if held_out else 0) / len(X) == pytest.approx(covered, abs=0.04)
     answers = predictor.predict(given.schema.parse(NEW))
     assert given.task.merit((NEW_Y == "well").to_numpy(int), answers) > 0.8
