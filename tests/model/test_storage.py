@@ -9,6 +9,7 @@ from pipeline.errors import InputError
 from tests.model.test_estimator import NEW, X, Y, quick
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "format_1"
+VERSION_2 = VERSION_1.with_name("format_2")
 
 
 def contents(folder):
@@ -52,6 +53,15 @@ def test_format_1_keeps_opening():
     model = NAIMClassifier.load(VERSION_1)
     np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows["probability_well"], atol=1e-5)
     assert model.predict(rows).tolist() == rows["prediction"].tolist()
+
+
+def test_format_2_keeps_opening():
+    rows = pd.read_csv(VERSION_2 / "expected.csv")
+    model = NAIMClassifier.load(VERSION_2)
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows["probability_well"], atol=1e-5)
+    assert model.predict(rows).tolist() == rows["prediction"].tolist()
+    without = model.predict_proba(rows.drop(columns="age"), absent=["age"])[:, 1]
+    np.testing.assert_allclose(without, rows["without_age"], atol=1e-5)
 
 
 @pytest.mark.parametrize(
