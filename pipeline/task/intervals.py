@@ -83,8 +83,10 @@ def symmetric_interval(estimate: Estimate, design: Design) -> Interval:
     units = design.units(estimate.influence)
     if len(units) < FEWEST_GROUPS or math.isnan(estimate.value) or not units.any():
         return Interval()
-    variance, freedom = _variance(units)
-    reach = float(scipy.special.stdtrit(freedom, 0.975)) * math.sqrt(variance * design.inflation)
+    scale = float(np.abs(units).max())  # so that squares stay finite
+    variance, freedom = _variance(units / scale)
+    error = scale * math.sqrt(variance * design.inflation)
+    reach = float(scipy.special.stdtrit(freedom, 0.975)) * error
     return Interval(estimate.value - reach, estimate.value + reach)
 
 
