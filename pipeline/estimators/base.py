@@ -112,7 +112,8 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         """Each cell's Shapley value: for the prediction or, of classes, for the probability of
         `label`, by default the predicted one.
 
-        A row sums to that number less an empty row's. Missing cells get 0.
+        A row sums to that number less that of a row in which nothing was asked. Missing cells get
+        0, except blanks that the model reads.
         """
         features = self._parse(X, absent)
         _, values = self._current().explain(features, label, orders)
