@@ -51,14 +51,24 @@ def number(value: float | None, like: float = 1, sign: str = "") -> str:
 
 def percent(share: float) -> str:
     """Whole, unless that would hide that there is any."""
-    return f"{share:.1%}" if 0 < share < 0.095 and round(share * 1000) % 10 else f"{share:.0%}"
+    return f"{share:.1%}" if 0.0005 < share < 0.0095 else f"{share:.0%}"
 
 
 def scored(value: float, interval: Interval, like: float = 1, sign: str = "") -> Scored:
     if math.isnan(interval.low):
         return Scored(number(value, like, sign))
-    ends = " to ".join(number(end, like, sign) for end in interval)
+    ends = " to ".join(_end(end, like, sign) for end in interval)
     return Scored(number(value, like, sign), ends)
+
+
+def _end(end: float, like: float, sign: str) -> str:
+    """A verdict rests on which side of zero a difference's interval ends, so that must show.
+
+    >>> _end(-0.0003, 1, "+"), _end(-0.0003, 1, "")
+    ('-0.0003', '0.000')
+    """
+    text = number(end, like, sign)
+    return f"{end:+.1g}" if sign and not text.strip("0.") and abs(end) >= 1e-4 else text
 
 
 def score_of(task: Task, scores: Mapping[str, float], metric: str) -> Scored:

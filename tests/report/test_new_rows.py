@@ -50,7 +50,7 @@ def test_scores_are_the_models_own_at_its_threshold(evaluate, model):
     risks, sick = model.predict_proba(NEW)[:, 0], NEW_Y == "sick"
     assert scores["roc_auc"] == pytest.approx(roc_auc_score(sick, risks), abs=1e-6)
     assert scores["recall"] == pytest.approx(recall_score(sick, risks >= 0.2), abs=1e-6)
-    assert "It says outcome = sick from a probability of 0.200" in page
+    assert "It says sick from a probability of 0.200" in page
     assert f"At development, it scored {scores['development_roc_auc']:.3f}" in page
     assert f"A (150 rows) {roc_auc_score(sick[:150], risks[:150]):.3f}" in page
     assert "tiny" not in page and "too small to report" in page

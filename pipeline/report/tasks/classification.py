@@ -29,9 +29,8 @@ class Page(TaskPage[Classification]):
 
     @property
     def event(self) -> str:
-        return (
-            f"{self.evidence.dataset.schema.target or 'class'} = {self._name(self.task.positive)}"
-        )
+        target = self.evidence.dataset.schema.target or "the class"
+        return f"{target} being {self._name(self.task.positive)}"
 
     def key_metrics(self) -> list[str]:
         if self.is_binary:
@@ -46,8 +45,8 @@ class Page(TaskPage[Classification]):
             for metric in _AT_THRESHOLD[:2]
         )
         return [
-            f"It says {self.event} from a probability of {self._cut()}, with a sensitivity of "
-            f"{found} and a specificity of {cleared}.{self._weakest()}"
+            f"It says {self._name(self.task.positive)} from a probability of {self._cut()}, with a "
+            f"sensitivity of {found} and a specificity of {cleared}.{self._weakest()}"
         ]
 
     def _weakest(self) -> str:
