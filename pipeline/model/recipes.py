@@ -30,7 +30,7 @@ class Recipe:
             mask_probability=settings.mask_probability * self.masking,
             reconstruction=settings.reconstruction * self.reconstruction,
             distillation=float(settings.distillation) * self.distillation,
-            noise=settings.noise * self.restraint,
+            noise=float(settings.noise) * self.restraint,
             head_dropout=1 - (1 - float(settings.head_dropout)) ** self.restraint,
             weight_decay=settings.weight_decay * self.restraint,
         )

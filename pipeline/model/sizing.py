@@ -27,6 +27,8 @@ def sized(
         "d_embedding": _d_embedding(settings, features),
         "numeric_bins": 32 if rows < 10_000 else 128,
         "distillation": 0.45 if rows < 100_000 else 0.0,  # a few epochs cannot learn the noise
+        # Many rows can tell exact values apart, such as fixed amounts. Noise would blur them.
+        "noise": round(float(np.interp(rows, [10_000, 20_000], [0.04, 0])), 3),
         "recipes": list(RECIPES),
         "patience": _PATIENCE if has_validation or _asks_to_stop(settings) else None,
     }

@@ -59,7 +59,7 @@ class Training:
         # A teacher that they shared would pass on the labels of a member's own fold.
         taught_rows = len(train.targets) if settings.distillation else 0
         self.teacher = torch.zeros(taught_rows, folds.members, head.width)
-        self.noise_sizes = _noise_sizes(network, train.values, settings.noise)
+        self.noise_sizes = _noise_sizes(network, train.values, float(settings.noise))
 
     def run(self, name: str, checkpoints: Checkpoints | None, verbose: bool) -> Trained:
         state = [*self.optimizer.states, *self.best_weights, self.teacher]

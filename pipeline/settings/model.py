@@ -52,7 +52,9 @@ class ModelSettings:
     distillation: PartialShare | Auto = _about(
         0.0, "share of the target that is its own view of the whole row"
     )
-    noise: NonNegativeFloat = _about(0.0, "added to numbers in training, in standard deviations")
+    noise: NonNegativeFloat | Auto = _about(
+        0.0, "added to numbers in training, in standard deviations"
+    )
     dropout: PartialShare = _about(0.0, "on each sublayer's output; with no layers, on the tokens")
     head_dropout: PartialShare | Auto = _about(0.0, "in the head's hidden layers")
     l1: NonNegativeFloat = _about(0.0, "penalty on the sum of absolute weights")
@@ -104,7 +106,7 @@ PLUS: dict[str, Any] = {
     "mask_probability": 0.9,
     "reconstruction": 3.0,
     "distillation": "auto",
-    "noise": 0.04,
+    "noise": "auto",
     "head_dropout": "auto",
     "weight_decay": 0.15,
     "optimizer": "muon",
