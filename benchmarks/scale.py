@@ -22,7 +22,7 @@ from ruamel.yaml import YAML
 from benchmarks.common import measure, seconds, synthetic
 from pipeline import NAIMClassifier
 
-STAGES = ["code", "validate", "mask", "split", "train@naim", "train@naim_plus"]
+STAGES = ["validate", "mask", "split", "train@naim", "train@naim_plus"]
 STAGES += ["baselines", "evaluate", "publish"]
 ADULT = Path(__file__).parents[1] / "data/raw/adult.csv.gz"
 BIN = Path(sys.executable).parent
@@ -56,7 +56,7 @@ def stages(folder: Path) -> None:
     table, labels = synthetic(100, 4, 0.2)
     for model in NAIMClassifier(max_epochs=1), NAIMClassifier.plus(max_epochs=1):
         model.fit(table, labels)  # so that the kernels are compiled
-    for root in project(folder, "small", 500, 14), project(folder, "demo"):
+    for root in project(folder, "small", 600, 14), project(folder, "demo"):
         report(f"{root.name}: dvc repro", "dvc repro", root)
         report(f"{root.name}: dvc repro again", "dvc repro", root)
     each_stage(folder / "small")
@@ -76,7 +76,8 @@ def serving(folder: Path) -> None:
     report("naim predict, 1,000 rows", "naim predict new.csv -o out.csv", root)
     with ExitStack() as servers:
         port = _free_port()
-        serve = "MLFLOW_DISABLE_TELEMETRY=true mlflow models serve -m models:/naim@champion"
+        name = YAML(typ="safe").load(root / "params.yaml")["tracking"]["registered_model"]
+        serve = f"MLFLOW_DISABLE_TELEMETRY=true mlflow models serve -m models:/{name}@champion"
         serve += f" --env-manager local -p {port}"
         _start(servers, serve, root, port)
         for count in 1, 1000:
@@ -126,7 +127,7 @@ def stream(folder: Path) -> None:
         file.writelines([body] * (copies := -(-10_000_000 // len(table))))
     model = NAIMClassifier.load(root / "models/naim_plus").model_
     features = model.schema.parse(table)
-    print(f"the model alone: {copies * seconds(lambda: model.probabilities(features)):.1f} s")
+    print(f"the model alone: {copies * seconds(lambda: model.predict(features)):.1f} s")
     report("ten million rows", "naim predict big.csv -o out.csv --model models/naim_plus", root)
 
 

@@ -51,10 +51,12 @@ def test_weighted_scores_match_torchsurv():
     brier = BrierScore()
     brier(1 - risks, EVENT, DAYS, new_time=times, **weights)
     assert censoring.brier_by_row(TARGETS, TIMES, RISKS).mean() == pytest.approx(
-        brier.integral(), abs=1e-4
+        float(brier.integral()), abs=1e-4
     )
     uno = ConcordanceIndex()(risks[:, 0], EVENT, DAYS, weight=weights["weight"])
-    assert censoring.weighted_concordance(TARGETS, RISKS[:, 0]) == pytest.approx(uno, abs=1e-4)
+    assert censoring.weighted_concordance(TARGETS, RISKS[:, 0]) == pytest.approx(
+        float(uno), abs=1e-4
+    )
 
 
 def test_the_loss_has_the_gradient_of_the_censored_likelihood():
