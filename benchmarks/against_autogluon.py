@@ -40,7 +40,9 @@ def as_frame(features: Features) -> pd.DataFrame:
 
 def main(folder: Path, python: str) -> None:
     found = []
-    for name, table in datasets.wide(folder).items():
+    tables = datasets.wide(folder)
+    del tables["leaf"]  # its 32 classes take AutoGluon over eight minutes
+    for name, table in tables.items():
         (trial, fold), work = first_fold(table), WORK / "autogluon" / name
         features, targets, task = trial.dataset.features, trial.dataset.targets, trial.dataset.task
         if not (work / "half.npy").exists():
@@ -56,7 +58,10 @@ def main(folder: Path, python: str) -> None:
         for rate, view in (0, "whole"), (0.5, "half"):
             scores = task.score(targets[fold.test], np.load(work / f"{view}.npy"))
             found.append({"model": "autogluon", "dataset": name, "test_rate": rate, **scores})
-    others = [pd.read_csv(file).query("fold == 0") for file in (WORK / "wide").glob("*.csv")]
+    others = [
+        pd.read_csv(file).query("fold == 0 and dataset != 'leaf'")
+        for file in (WORK / "wide").glob("*.csv")
+    ]
     for rate, part in pd.concat([pd.DataFrame(found), *others]).groupby("test_rate"):
         table = 100 * part.pivot_table(
             index="model", columns="dataset", values="roc_auc", sort=False
