@@ -88,10 +88,15 @@ def infer_schema(
     return schema
 
 
-def read_alone(cells: pd.Series, column: Column, kind: Literal["numeric", "date"]) -> np.ndarray:
+def read_alone(
+    cells: pd.Series,
+    column: Column,
+    kind: Literal["numeric", "date"],
+    defaults: Column | None = None,
+) -> np.ndarray:
     """A column that is no feature as numbers, with NaN for missing, read as a feature would be."""
     frame = cells.to_frame(name := str(cells.name))
-    schema = infer_schema(frame, {name: column.model_copy(update={"type": kind})})
+    schema = infer_schema(frame, {name: column.model_copy(update={"type": kind})}, defaults)
     return schema.parse(frame).values[:, 0]
 
 

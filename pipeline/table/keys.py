@@ -10,7 +10,7 @@ from pipeline.settings.data import Cell, Column
 from pipeline.settings.params import Split
 from pipeline.table.cells import observed, to_categories
 from pipeline.table.dates import is_date
-from pipeline.table.inference import infer_schema
+from pipeline.table.inference import read_alone
 from pipeline.table.people import find_group
 from pipeline.table.schema import Schema, find_column
 from pipeline.table.splits import Keys
@@ -45,7 +45,7 @@ def read_keys(
                 keys.group_names = [str(cell).strip() for cell in firsts]
     if split.time:
         name = find_column(split.time, names, "split.time")
-        keys.times = _times(cells[[name]], schema.columns[name], defaults)
+        keys.times = _times(cells[name], schema.columns[name], defaults)
     if split.test_where:
         found = {
             find_column(name, names, "split.test_where"): v for name, v in split.test_where.items()
@@ -63,14 +63,14 @@ def scoring_keys(cells: pd.DataFrame, schema: Schema, named: str | None = None) 
     return Keys(group.codes, group_column=group.name) if group else Keys()
 
 
-def _times(cells: pd.DataFrame, column: Column, defaults: Column) -> np.ndarray:
-    (name,) = cells.columns
-    has_dates = any(is_date(cell) for cell, _ in observed(cells[name], column)[:100])
-    as_time = column.model_copy(update={"type": "date" if has_dates else "numeric"})
-    times = infer_schema(cells, {name: as_time}, defaults).parse(cells).values[:, 0]
+def _times(cells: pd.Series, column: Column, defaults: Column) -> np.ndarray:
+    has_dates = any(is_date(cell) for cell, _ in observed(cells, column)[:100])
+    times = read_alone(cells, column, "date" if has_dates else "numeric", defaults)
     if np.isnan(times).any():
         where = f"{cells.index.name} {cells.index[np.isnan(times)][0]}"
-        raise InputError(f"split.time needs a time in every row; {name!r} has none on {where}.")
+        raise InputError(
+            f"split.time needs a time in every row; {cells.name!r} has none on {where}."
+        )
     return times
 
 
