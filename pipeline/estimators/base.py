@@ -117,8 +117,7 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         """
         features = self._parse(X, absent)
         _, values = self._current().explain(features, label, orders)
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(values, index, self.model_.schema.features)
+        return self._by_cell(values, X)
 
     def suggest(
         self,
@@ -134,8 +133,7 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         `costs` are by feature or panel, and 1 where none is given.
         """
         worth = self._suggestions(X, costs, panels, absent).by_feature()
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(worth, index, self.model_.schema.features)
+        return self._by_cell(worth, X)
 
     def rank_measurements(
         self,
@@ -240,6 +238,10 @@ class NAIMEstimator(BaseEstimator, ModelSettings, ABC):
         if model.named_columns:
             self.feature_names_in_ = np.array(list(model.schema.columns), object)
         return self
+
+    def _by_cell(self, values: np.ndarray, X: Any) -> pd.DataFrame:
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(values, index, self.model_.schema.features)
 
     def _current(self) -> NAIMPredictor:
         """The model with today's `n_jobs`, which `set_params` may change after fitting."""
